@@ -1,0 +1,208 @@
+package conn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chnative/chnative/compress"
+)
+
+// dsnKeys returns the field that each key of a DSN sets.
+func (c *Config) dsnKeys() map[string]any {
+	return map[string]any{
+		"connection_open_strategy": &c.Strategy,
+		"secure":                   &c.Secure,
+		"skip_verify":              &c.SkipVerify,
+		"tls_server_name":          &c.TLSServerName,
+		"tls_ca_file":              &c.TLSCAFile,
+		"tls_cert_file":            &c.TLSCertFile,
+		"tls_key_file":             &c.TLSKeyFile,
+		"dial_timeout":             &c.DialTimeout,
+		"read_timeout":             &c.ReadTimeout,
+		"compress":                 &c.Compression,
+		"compress_level":           &c.CompressionLevel,
+		"max_open_conns":           &c.MaxOpenConns,
+		"max_idle_conns":           &c.MaxIdleConns,
+		"conn_max_idle_time":       &c.ConnMaxIdleTime,
+		"conn_max_lifetime":        &c.ConnMaxLifetime,
+		"acquire_timeout":          &c.AcquireTimeout,
+		"max_block_bytes":          &c.MaxBlockSize,
+		"max_depth":                &c.MaxDepth,
+		"max_frame_size":           &c.MaxFrameSize,
+		"protocol_revision":        &c.Revision,
+		"client_info_product":      &c.Product,
+		"debug":                    &c.Debug,
+		// These tune clickhouse-go's buffers. They are checked and have no effect.
+		"block_buffer_size":      new(int),
+		"max_compression_buffer": new(int),
+	}
+}
+
+var strategyNames = []string{InOrder: "in_order", RoundRobin: "round_robin", Random: "random"}
+
+// ParseDSN parses
+//
+//	clickhouse://[user[:password]@]host[:port][,host...][/database][?key=value&...]
+//
+// The keys are those named in [Config], and username, password, database, hosts
+// and alt_hosts. Any other key is a server setting. The scheme may also be tcp.
+// An error never repeats a value from the DSN.
+func ParseDSN(dsn string) (*Config, error) {
+	c := new(Config)
+	if err := c.parse(strings.TrimSpace(dsn)); err != nil {
+		return nil, fmt.Errorf("invalid DSN: %w", err)
+	}
+	return c, nil
+}
+
+var errEscapes = errors.New("write %, ? and @ in a password or a value as %25, %3F and %40")
+
+// parse splits by hand, since net/url takes neither a list of hosts nor the
+// raw @ and / that people leave in passwords.
+func (c *Config) parse(dsn string) (err error) {
+	scheme, rest, _ := strings.Cut(dsn, "://")
+	if !strings.EqualFold(scheme, "clickhouse") && !strings.EqualFold(scheme, "tcp") {
+		return errors.New("it must start with clickhouse:// or tcp://, the native protocol")
+	}
+	rest, query, _ := strings.Cut(rest, "?")
+	login := ""
+	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
+		login, rest = rest[:at], rest[at+1:]
+	}
+	user, password, _ := strings.Cut(login, ":")
+	hosts, database, hasPath := strings.Cut(rest, "/")
+	// An @ after the ? may end a password that has a ? in it.
+	if before, _, found := strings.Cut(query, "@"); found && (!strings.Contains(before, "=") || login != "" && !hasPath && !strings.Contains(hosts, ":")) ||
+		strings.Contains(user, "/") {
+		return errEscapes
+	}
+	for field, text := range map[*string]string{&c.User: user, &c.Password: password, &c.Database: strings.TrimSuffix(database, "/"), &hosts: hosts} {
+		if *field, err = url.PathUnescape(text); err != nil {
+			return errEscapes
+		}
+	}
+	c.Hosts = splitHosts(hosts)
+	if err := c.parseQuery(query); err != nil {
+		return err
+	}
+	if c.Hosts, err = c.addresses(); err != nil {
+		return err
+	}
+	return c.check()
+}
+
+func splitHosts(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+func (c *Config) parseQuery(query string) error {
+	values, err := url.ParseQuery(strings.ReplaceAll(query, ";", "%3B"))
+	if err != nil {
+		return errEscapes
+	}
+	keys, seen := c.dsnKeys(), map[string]bool{}
+	keys["username"], keys["user"], keys["password"], keys["database"] = &c.User, &c.User, &c.Password, &c.Database
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		key, value := strings.ToLower(name), values[name][0]
+		if len(slices.Compact(values[name])) > 1 || seen[key] {
+			return fmt.Errorf("%s is given twice", name)
+		}
+		switch seen[key] = true; {
+		case key == "hosts":
+			c.Hosts = append(splitHosts(value), c.Hosts...)
+		case key == "alt_hosts":
+			c.Hosts = append(c.Hosts, splitHosts(value)...)
+		case key == "http_proxy" || key == "http_path":
+			return fmt.Errorf("%s is for HTTP, which this driver does not speak", name)
+		case keys[key] != nil:
+			if want := setField(keys[key], value); want != "" {
+				return fmt.Errorf("%s must be %s", name, want)
+			}
+		case c.Settings == nil:
+			c.Settings = Settings{name: value}
+		default:
+			c.Settings[name] = value
+		}
+	}
+	if seen["secure"] && !c.Secure && c.usesTLS() {
+		return errors.New("secure=false contradicts the TLS files")
+	}
+	return nil
+}
+
+// setField parses text into a field. If it cannot, it returns what it wanted.
+func setField(field any, text string) (want string) {
+	var err error
+	lower := strings.ToLower(strings.TrimSpace(text))
+	switch field := field.(type) {
+	case *string:
+		*field = text
+	case *bool:
+		if *field, err = strconv.ParseBool(cmp.Or(lower, "true")); err != nil {
+			return "true or false"
+		}
+	case *int:
+		if *field, err = strconv.Atoi(lower); err != nil || *field < 0 {
+			return "a whole number"
+		}
+	case *time.Duration:
+		if *field, err = time.ParseDuration(lower); err != nil || *field < 0 {
+			return "a duration with its unit, such as 30s"
+		}
+	case *Strategy:
+		if *field = Strategy(slices.Index(strategyNames, lower)); *field > Random {
+			return "one of " + strings.Join(strategyNames, ", ")
+		}
+	case *compress.Method:
+		if on, err := strconv.ParseBool(cmp.Or(lower, "true")); err == nil {
+			lower = map[bool]string{true: "lz4", false: "none"}[on]
+		}
+		for *field = compress.LZ4; field.String() != lower; *field++ {
+			if *field == compress.None {
+				return "one of lz4, lz4hc, zstd, none, true, false"
+			}
+		}
+	}
+	return ""
+}
+
+// DSN returns the text that [ParseDSN] turns back into c, password included.
+// The fields that have no key, such as TLS and Dial, are left out.
+func (c Config) DSN() string {
+	query := url.Values{}
+	for name, value := range c.Settings {
+		query.Set(name, settingText(value))
+	}
+	for key, field := range c.dsnKeys() {
+		if value := reflect.ValueOf(field).Elem(); !value.IsZero() {
+			query.Set(key, fmt.Sprint(value))
+		}
+	}
+	dsn := "clickhouse://"
+	if c.Password != "" {
+		dsn += url.UserPassword(c.User, c.Password).String() + "@"
+	} else if c.User != "" {
+		dsn += url.User(c.User).String() + "@"
+	}
+	dsn += strings.ReplaceAll(strings.Join(c.Hosts, ","), "%", "%25")
+	if c.Database != "" {
+		dsn += "/" + strings.ReplaceAll(url.PathEscape(c.Database), "@", "%40")
+	}
+	return strings.TrimSuffix(dsn+"?"+query.Encode(), "?")
+}
+
+// String returns the strategy's name in a DSN.
+func (s Strategy) String() string {
+	if s > Random {
+		return "Strategy(" + strconv.Itoa(int(s)) + ")"
+	}
+	return strategyNames[s]
+}

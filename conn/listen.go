@@ -1,0 +1,194 @@
+package conn
+
+import (
+	"encoding/binary"
+	"sync"
+	"time"
+
+	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/native"
+	"github.com/chnative/chnative/proto"
+)
+
+// A listener reads while the exchange writes. The server answers every block,
+// and both sides would block for ever if nobody read those answers.
+type listener struct {
+	done   chan struct{}
+	packet *proto.Packet
+	err    error
+
+	mu        sync.Mutex
+	callbacks []func() // for the caller's goroutine
+}
+
+func (x *exchange) listen() {
+	l := &listener{done: make(chan struct{})}
+	x.listener = l
+	x.link.setPatient(true)
+	go func() {
+		defer close(l.done)
+		if l.packet, l.err = x.read(l); l.err != nil {
+			x.link.close()
+		}
+	}()
+}
+
+func (l *listener) runCallbacks() {
+	l.mu.Lock()
+	callbacks := l.callbacks
+	l.callbacks = nil
+	l.mu.Unlock()
+	for _, callback := range callbacks {
+		callback()
+	}
+}
+
+// stopListener waits for the listener, once the socket is closed.
+func (x *exchange) stopListener() {
+	if x.listener != nil {
+		<-x.listener.done
+		x.listener = nil
+	}
+}
+
+// checkListener ends the exchange if the server has spoken out of turn.
+func (x *exchange) checkListener() error {
+	l := x.listener
+	if l == nil {
+		return nil
+	}
+	select {
+	case <-l.done:
+	default:
+		l.runCallbacks()
+		return nil
+	}
+	if l.err == nil && l.packet.Kind == proto.KindException {
+		// The server skips blocks until their end, and is then ready again.
+		if err := x.endOfData(); err != nil {
+			return err
+		}
+	}
+	p, err := x.next()
+	if err == nil {
+		err = x.end(errUnexpected(p), false)
+	}
+	return err
+}
+
+// receive returns the next packet that is not just information.
+func (x *exchange) receive() (*proto.Packet, error) {
+	l := x.listener
+	if l == nil {
+		return x.read(nil)
+	}
+	<-l.done
+	l.runCallbacks()
+	x.listener = nil
+	return l.packet, l.err
+}
+
+// read takes note of informational packets until another comes. In the
+// background it leaves callbacks with l, and otherwise it runs them.
+func (x *exchange) read(l *listener) (*proto.Packet, error) {
+	for {
+		p, err := x.link.reader.Read()
+		if err != nil {
+			return nil, err
+		}
+		switch p.Kind {
+		case proto.KindProgress:
+			addProgress(&x.summary.Progress, p.Progress)
+			notify(l, x.options.OnProgress, x.summary.Progress)
+		case proto.KindProfileInfo:
+			x.summary.ProfileInfo = p.Profile
+		case proto.KindLog:
+			x.noteLogs(l, p.Block)
+		case proto.KindProfileEvents:
+			x.noteProfileEvents(l, p.Block)
+		case proto.KindTableColumns:
+			x.description = p.Text
+		case proto.KindTimezoneUpdate:
+			if p.Text != "" && l == nil {
+				x.zone = p.Text
+			}
+		default:
+			return p, nil
+		}
+	}
+}
+
+func notify[T any](l *listener, callback func(T), value T) {
+	switch {
+	case callback == nil:
+	case l == nil:
+		callback(value)
+	default:
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.callbacks = append(l.callbacks, func() { callback(value) })
+	}
+}
+
+func addProgress(total *proto.Progress, p proto.Progress) {
+	total.ReadRows += p.ReadRows
+	total.ReadBytes += p.ReadBytes
+	total.TotalRows += p.TotalRows
+	total.TotalBytes += p.TotalBytes
+	total.WrittenRows += p.WrittenRows
+	total.WrittenBytes += p.WrittenBytes
+	total.Elapsed += p.Elapsed
+}
+
+func (x *exchange) noteLogs(l *listener, b *native.Block) {
+	logger := x.conn.dialer.config.Logger
+	for row := 0; row < b.Rows() && (logger != nil || x.options.OnLog != nil); row++ {
+		r := record{b, row}
+		line := Log{
+			Time:     time.Unix(r.number("event_time"), r.number("event_time_microseconds")*1000),
+			Priority: int(r.number("priority")), ThreadID: uint64(r.number("thread_id")),
+			Host: string(r.text("host_name")), QueryID: string(r.text("query_id")), Source: string(r.text("source")), Text: string(r.text("text")),
+		}
+		if notify(l, x.options.OnLog, line); logger != nil {
+			logServerLine(x.ctx, logger, line)
+		}
+	}
+}
+
+func (x *exchange) noteProfileEvents(l *listener, b *native.Block) {
+	const gauge = 2
+	for row := 0; row < b.Rows() && (x.effect == sqltext.Inserts || x.options.OnProfileEvent != nil); row++ {
+		r := record{b, row}
+		if string(r.text("name")) == "InsertedRows" && r.number("thread_id") == 0 {
+			x.countedRows += r.number("value")
+		}
+		if x.options.OnProfileEvent != nil {
+			notify(l, x.options.OnProfileEvent, ProfileEvent{
+				Time: time.Unix(r.number("current_time"), 0), Host: string(r.text("host_name")), ThreadID: uint64(r.number("thread_id")),
+				Name: string(r.text("name")), Value: r.number("value"), Gauge: r.number("type") == gauge,
+			})
+		}
+	}
+}
+
+// A record is a row of one of the server's own blocks, whose columns vary with
+// its version. What is missing reads as zero.
+type record struct {
+	block *native.Block
+	row   int
+}
+
+func (r record) text(column string) []byte {
+	if c, ok := r.block.Column(column).(*native.StringColumn); ok {
+		return c.At(r.row)
+	}
+	return nil
+}
+
+func (r record) number(column string) int64 {
+	var cell [8]byte
+	if c, ok := r.block.Column(column).(*native.FixedColumn); ok {
+		copy(cell[:], c.At(r.row))
+	}
+	return int64(binary.LittleEndian.Uint64(cell[:]))
+}

@@ -1,0 +1,95 @@
+package conn
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/native"
+	"github.com/chnative/chnative/proto"
+)
+
+// drainTime is how long a result that is closed early is still read, so that a
+// short one ends by itself and a late error is seen.
+const drainTime = 10 * time.Millisecond
+
+// A Result is the reply to a statement. Its connection is busy until Next has
+// returned nil or an error, or until Close.
+type Result struct{ x exchange }
+
+// Query sends a statement of any kind, except an INSERT that needs blocks.
+func (c *Conn) Query(ctx context.Context, sql string, options Options) (*Result, error) {
+	r := new(Result)
+	if err := r.x.start(ctx, c, OpQuery, sql, &options); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+var errWantsBlocks = errors.New("the server ignored the rows in the statement, if any, and waits for blocks: " +
+	"give the rows as arguments, with only placeholders after VALUES")
+
+// Next returns the next block, which is valid until the next call, or nil at
+// the end. A statement with a result first yields a block without rows.
+func (r *Result) Next() (*native.Block, error) {
+	x := &r.x
+	for !x.over {
+		if x.ctx.Err() != nil {
+			x.link.interrupt()
+			return nil, x.end(contextError(x.ctx), false)
+		}
+		p, err := x.next()
+		switch {
+		case err != nil:
+			return nil, err
+		case p.Kind == proto.KindEndOfStream:
+			return nil, x.end(nil, true)
+		case len(p.Block.Fields) == 0:
+		case p.Kind == proto.KindData && x.effect == sqltext.Inserts:
+			x.wentOut = false
+			return nil, x.endEmpty(errWantsBlocks)
+		case p.Kind == proto.KindData:
+			x.rows += int64(p.Block.Rows())
+			return p.Block, nil
+		default:
+			if err := r.deliver(p); err != nil {
+				return nil, x.end(err, false)
+			}
+		}
+	}
+	return nil, x.err
+}
+
+func (r *Result) deliver(p *proto.Packet) error {
+	callback := r.x.options.OnTotals
+	if p.Kind == proto.KindExtremes {
+		callback = r.x.options.OnExtremes
+	}
+	if callback == nil {
+		return nil
+	}
+	return callback(p.Block)
+}
+
+// Summary returns what the statement has done so far.
+func (r *Result) Summary() Summary { return r.x.summary }
+
+// Close abandons the rest of the result, and returns an error that came in the
+// meantime. A query that does not end within a moment is cancelled.
+func (r *Result) Close() error {
+	x := &r.x
+	if x.over {
+		return nil
+	}
+	defer time.AfterFunc(drainTime, x.cancel).Stop()
+	x.options.OnTotals, x.options.OnExtremes = nil, nil
+	for {
+		if block, err := r.Next(); block == nil {
+			if x.cancelled && !x.wentOut {
+				return nil // whatever came after that is this call's own doing
+			}
+			return err
+		}
+	}
+}

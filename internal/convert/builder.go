@@ -1,0 +1,163 @@
+package convert
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/chnative/chnative/native"
+)
+
+// A Target is the columns that rows are encoded for.
+type Target struct {
+	Header *native.Block
+	// HasDefault tells the columns that may have a DEFAULT. NULL for such a column
+	// is an error unless it is Nullable; for the others it is the type's zero.
+	HasDefault func(column string) bool
+	// Chosen says that the user listed the columns, so a struct may have other fields too.
+	Chosen bool
+}
+
+// A builder is a block that is being filled.
+type builder struct {
+	state
+	Target
+	block *native.Block
+	rows  int // in block
+	taken int // the rows of earlier blocks
+}
+
+func newBuilder(target Target) builder {
+	b := builder{Target: target, block: target.Header.Header()}
+	b.setZone(target.Header.TimeZone)
+	return b
+}
+
+// orDefault deals with err, from encoding a value of column i: a NULL becomes the zero if that is safe.
+func (b *builder) orDefault(i int, err error) error {
+	cell, f := asCell(err), b.block.Fields[i]
+	if cell.null && b.HasDefault != nil && b.HasDefault(f.Name) {
+		cell.err = errors.New("the column is not Nullable, and its zero would hide a DEFAULT: leave the column out to get that")
+	} else if cell.null {
+		appendDefault(f.Column)
+		return nil
+	}
+	return err
+}
+
+// truncate drops what follows the whole rows.
+func (b *builder) truncate(i int) { b.block.Fields[i].Column.Truncate(b.rows) }
+
+// reset starts the next block in the same memory.
+func (b *builder) reset() {
+	b.taken, b.rows = b.taken+b.rows, 0
+	for i := range b.block.Fields {
+		b.truncate(i)
+	}
+}
+
+// take returns the block, and starts the next in new memory of about the same size.
+func (b *builder) take() *native.Block {
+	full := b.block
+	b.block, b.taken, b.rows = full.Header(), b.taken+b.rows, 0
+	for i, f := range full.Fields {
+		reserveLike(b.block.Fields[i].Column, f.Column)
+	}
+	return full
+}
+
+// reserveLike spares c the copying of growing to the size of model.
+func reserveLike(c, model native.Column) {
+	switch c := c.(type) {
+	case *native.FixedColumn:
+		c.Data = roomFor(model.(*native.FixedColumn).Data)
+	case *native.StringColumn:
+		c.Data, c.Ends = roomFor(model.(*native.StringColumn).Data), roomFor(model.(*native.StringColumn).Ends)
+	case *native.LowCardinalityColumn:
+		c.Keys = roomFor(model.(*native.LowCardinalityColumn).Keys)
+	case *native.NullableColumn:
+		c.Nulls = roomFor(model.(*native.NullableColumn).Nulls)
+		reserveLike(c.Values, model.(*native.NullableColumn).Values)
+	case *native.ArrayColumn:
+		c.Offsets = roomFor(model.(*native.ArrayColumn).Offsets)
+		reserveLike(c.Values, model.(*native.ArrayColumn).Values)
+	case *native.TupleColumn:
+		for i, elem := range c.Elems {
+			reserveLike(elem, model.(*native.TupleColumn).Elems[i])
+		}
+	}
+}
+
+func roomFor[T any](model []T) []T { return make([]T, 0, len(model)+len(model)/16+16) }
+
+// A ValueEncoder builds blocks from rows that are lists of interfaces.
+type ValueEncoder struct {
+	builder
+	recent     []recentEncoder
+	unmeasured int
+}
+
+// NewValueEncoder returns an encoder for target.
+func NewValueEncoder(target Target) *ValueEncoder {
+	return &ValueEncoder{builder: newBuilder(target), recent: make([]recentEncoder, len(target.Header.Fields))}
+}
+
+// Add adds a row, whole or not at all.
+func (e *ValueEncoder) Add(values []any) error { return e.add(values, e.recent) }
+
+func (b *builder) add(values []any, recent []recentEncoder) error {
+	if len(values) != len(recent) {
+		return fmt.Errorf("row %d has %d values for the %d columns %q", b.taken+b.rows, len(values), len(recent), schemaOf(b.block).names)
+	}
+	for i, f := range b.block.Fields {
+		err := recent[i].encode(&b.state, f.Column, &values[i])
+		if err != nil {
+			err = b.orDefault(i, err)
+		}
+		if err != nil {
+			for j := range i + 1 {
+				b.truncate(j)
+			}
+			return explain(err, f, reflect.TypeOf(values[i]), b.taken+b.rows, true)
+		}
+	}
+	b.rows++
+	return nil
+}
+
+// Truncate keeps the first rows of the current block.
+func (e *ValueEncoder) Truncate(rows int) {
+	e.rows = rows
+	for i := range e.block.Fields {
+		e.truncate(i)
+	}
+}
+
+// Rows returns the number of rows in the current block.
+func (b *builder) Rows() int { return b.rows }
+
+// Full reports whether the current block is big enough to send.
+func (e *ValueEncoder) Full() bool {
+	if e.unmeasured++; e.unmeasured < sizeCheckRows {
+		return false
+	}
+	e.unmeasured = 0
+	return isFull(e.rows, e.block.Size())
+}
+
+// Take returns the current block for good, and starts another.
+func (e *ValueEncoder) Take() *native.Block { return e.take() }
+
+// Block returns the current block, which is still the encoder's.
+func (e *ValueEncoder) Block() *native.Block { return e.block }
+
+const (
+	// A block of this size stays in the processor's cache from encoding to sending.
+	blockBytes = 1 << 20
+	blockRows  = 1 << 16
+
+	// sizeCheckRows is how often a block is measured while it grows a row at a time.
+	sizeCheckRows = 64
+)
+
+func isFull(rows, size int) bool { return rows >= blockRows || size >= blockBytes }

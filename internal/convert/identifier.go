@@ -1,0 +1,137 @@
+package convert
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"net"
+	"net/netip"
+	"reflect"
+
+	"github.com/google/uuid"
+
+	"github.com/chnative/chnative/native"
+)
+
+// swapUUID converts either way between a UUID and its two little-endian halves on the wire.
+func swapUUID(dst, src *[16]byte) {
+	high, low := binary.BigEndian.Uint64(src[:]), binary.BigEndian.Uint64(src[8:])
+	binary.LittleEndian.PutUint64(dst[:], high)
+	binary.LittleEndian.PutUint64(dst[8:], low)
+}
+
+func swapUUIDs(dst, src cursor, n int) {
+	for i := range n {
+		swapUUID(at[[16]byte](dst, i), at[[16]byte](src, i))
+	}
+}
+
+func appendUUID(out, cell []byte) []byte {
+	var id [16]byte
+	swapUUID(&id, (*[16]byte)(cell))
+	out = append(out, "00000000-0000-0000-0000-000000000000"...)
+	text := out[len(out)-36:]
+	hex.Encode(text, id[:4])
+	hex.Encode(text[9:], id[4:6])
+	hex.Encode(text[14:], id[6:8])
+	hex.Encode(text[19:], id[8:10])
+	hex.Encode(text[24:], id[10:])
+	return out
+}
+
+func loadAddr(cell []byte) netip.Addr {
+	if len(cell) == 4 {
+		return netip.AddrFrom4([4]byte{cell[3], cell[2], cell[1], cell[0]})
+	}
+	return netip.AddrFrom16([16]byte(cell))
+}
+
+func storeAddr(cell []byte, addr netip.Addr) error {
+	bytes := addr.As16()
+	switch {
+	case !addr.IsValid():
+		return errors.New("not an IP address")
+	case addr.Zone() != "":
+		return errors.New("the column cannot hold the address's zone")
+	case len(cell) == 16:
+		copy(cell, bytes[:])
+	case addr.Unmap().Is4():
+		storeInt(cell, int64(binary.BigEndian.Uint32(bytes[12:])))
+	default:
+		return errors.New("not an IPv4 address")
+	}
+	return nil
+}
+
+func decodeIdentifiers(t *native.Type, g reflect.Type) decoder {
+	class := classOf(g)
+	whole := class == classByteArray && g.Len() == t.Width
+	switch {
+	case t.Kind == native.KindUUID && whole:
+		return func(_ *state, c native.Column, lo, hi int, dst cursor) error {
+			swapUUIDs(dst, cells(c, lo), hi-lo)
+			return nil
+		}
+	case t.Kind == native.KindUUID:
+		return nil
+	case t.Kind == native.KindIPv4 && class == classInt:
+		return decodeStored(t, g)
+	case class != classAddr && class != classIP && !whole:
+		return nil
+	}
+	return decodeCells(func(_ *state, dst cursor, cell []byte) error {
+		switch addr := loadAddr(cell); class {
+		case classAddr:
+			*at[netip.Addr](dst, 0) = addr
+		case classIP:
+			*at[net.IP](dst, 0) = addr.AsSlice()
+		default:
+			copy(dst.bytes(0, t.Width), addr.AsSlice())
+		}
+		return nil
+	})
+}
+
+func encodeIdentifiers(t *native.Type, g reflect.Type) encoder {
+	class := classOf(g)
+	whole := class == classByteArray && g.Len() == t.Width
+	switch {
+	case t.Kind == native.KindUUID && whole:
+		return func(_ *state, c native.Column, src cursor, n int) error {
+			swapUUIDs(newCells(c, n), src, n)
+			return nil
+		}
+	case t.Kind == native.KindUUID:
+		return nil
+	case t.Kind == native.KindIPv4 && class == classInt:
+		return encodeStored(t, g, nil)
+	case class != classAddr && class != classIP && !whole:
+		return nil
+	}
+	return encodeCells(g, func(_ *state, cell []byte, src cursor) error {
+		var addr netip.Addr
+		switch class {
+		case classAddr:
+			addr = *at[netip.Addr](src, 0)
+		case classIP:
+			addr, _ = netip.AddrFromSlice(*at[net.IP](src, 0))
+		default:
+			addr, _ = netip.AddrFromSlice(src.bytes(0, t.Width))
+		}
+		return storeAddr(cell, addr)
+	})
+}
+
+func identifierParser(t *native.Type) parser {
+	if t.Kind != native.KindUUID {
+		return func(_ *state, cell, text []byte) error {
+			addr, _ := netip.ParseAddr(string(text)) // storeAddr refuses the zero Addr
+			return storeAddr(cell, addr)
+		}
+	}
+	return func(_ *state, cell, text []byte) error {
+		id, err := uuid.ParseBytes(text)
+		swapUUID((*[16]byte)(cell), (*[16]byte)(&id))
+		return err
+	}
+}

@@ -1,0 +1,242 @@
+package convert
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/big"
+	"net/netip"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/chnative/chnative/internal/wire"
+	"github.com/chnative/chnative/native"
+)
+
+// JSON is sent as paths and typed values, never as text: from text the server
+// guesses types, and turns "2020/01/02" into a Date and [true, 1] into [1, 1].
+
+// A jsonWriter flattens Go values into rows of one JSON type.
+type jsonWriter struct {
+	t       *native.Type
+	skipped []*regexp.Regexp
+	// nested is the type of the objects inside arrays, which have smaller limits.
+	nested string
+}
+
+type pathValue struct {
+	path  string
+	value any
+}
+
+func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
+	w := &jsonWriter{t: t, nested: fmt.Sprintf("JSON(max_dynamic_types=%d, max_dynamic_paths=%d)", t.MaxTypes/2, t.MaxPaths/4)}
+	for _, pattern := range t.SkipPatterns {
+		skip, err := regexp.Compile(pattern)
+		if err != nil {
+			return nil, err
+		}
+		w.skipped = append(w.skipped, skip)
+	}
+	isText := classOf(g).text() && (!implements[json.Marshaler](g) || g == reflect.TypeFor[json.RawMessage]())
+	if !isText && g.Kind() != reflect.Struct && g.Kind() != reflect.Map && !implements[json.Marshaler](g) {
+		return nil, errMismatch(t, g)
+	}
+	return func(s *state, c native.Column, src cursor, n int) error {
+		var entries []pathValue
+		for i := range n {
+			var object any
+			var err error
+			switch {
+			case g == objectType:
+				object = *at[map[string]any](src, i)
+			case !isText:
+				object, err = throughJSON(src.value(g, i).Addr().Interface())
+			case s.strict:
+				err = errNeedsText
+			case *at[string](src, i) != "":
+				err = unmarshalExact(wire.StringBytes(*at[string](src, i)), &object)
+			}
+			members, ok := object.(map[string]any)
+			if err == nil && !ok && object != nil {
+				err = errors.New("it is not a JSON object")
+			}
+			if err == nil {
+				entries, err = w.flatten(s, entries[:0], "", members)
+			}
+			if err != nil {
+				return reject(i, src.value(g, i).Interface(), err)
+			}
+			if err := w.appendRow(s, c.(*native.JSONColumn), entries); err != nil {
+				return inside(err, i)
+			}
+		}
+		return nil
+	}, nil
+}
+
+// throughJSON returns value as encoding/json sees it.
+func throughJSON(value any) (generic any, err error) {
+	text, err := json.Marshal(value)
+	if err == nil {
+		err = unmarshalExact(text, &generic)
+	}
+	return generic, err
+}
+
+func (w *jsonWriter) flatten(s *state, entries []pathValue, prefix string, members map[string]any) (_ []pathValue, err error) {
+	defer s.leave()
+	if err := s.enter(); err != nil {
+		return nil, err
+	}
+	for key, value := range members {
+		path := prefix + key
+		if _, typed := slices.BinarySearch(w.t.Names, path); typed {
+			entries = append(entries, pathValue{path, value})
+			continue
+		}
+		if w.skips(path) {
+			continue
+		}
+		if value, err = generalize(value); err != nil {
+			return nil, err
+		}
+		if object, ok := value.(map[string]any); ok {
+			entries, err = w.flatten(s, entries, path+".", object)
+		} else if value != nil {
+			value, err = w.withType(s, value)
+			entries = append(entries, pathValue{path, value})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+func (w *jsonWriter) skips(path string) bool {
+	return slices.ContainsFunc(w.t.SkipPaths, func(skip string) bool { return strings.HasPrefix(path, skip) }) ||
+		slices.ContainsFunc(w.skipped, func(skip *regexp.Regexp) bool { return skip.MatchString(path) })
+}
+
+// generalize leaves alone the values that have a ClickHouse type of their own,
+// and makes generic JSON of the others.
+func generalize(value any) (any, error) {
+	switch v := value.(type) {
+	case nil, string, bool, int, int8, int16, int32, int64, uint, uint8, uint16, uint32, uint64, float32, float64,
+		json.Number, time.Time, uuid.UUID, netip.Addr, map[string]any, []any:
+		return value, nil
+	case native.Variant:
+		if v.Type != "" && v.Value != nil {
+			return value, nil
+		}
+	}
+	return throughJSON(value)
+}
+
+// withType settles the type of a number or an array, as the server would but without loss.
+func (w *jsonWriter) withType(s *state, value any) (any, error) {
+	switch v := value.(type) {
+	case json.Number:
+		return parseJSONNumber(v)
+	case map[string]any:
+		return native.Variant{Type: w.nested, Value: v}, nil
+	case []any:
+		return w.array(s, v)
+	}
+	return value, nil
+}
+
+func (w *jsonWriter) array(s *state, list []any) (_ any, err error) {
+	defer s.leave()
+	if err := s.enter(); err != nil {
+		return nil, err
+	}
+	elems, names, nulls, widens := make([]any, len(list)), map[string]bool{}, false, true
+	for i, elem := range list {
+		if elem, err = generalize(elem); err != nil {
+			return nil, err
+		}
+		_, fromText := elem.(json.Number)
+		if elems[i], err = w.withType(s, elem); err != nil {
+			return nil, err
+		}
+		switch v := elems[i].(type) {
+		case nil:
+			nulls = true
+		case native.Variant:
+			names[v.Type] = true
+		default:
+			names[inferredName(reflect.TypeOf(v), 0)] = true
+			// In text, 1 beside 2.5 is a float that happens to be whole.
+			if n, ok := v.(int64); ok && (!fromText || n < -1<<53 || n > 1<<53) {
+				widens = false
+			}
+		}
+	}
+	if widens && names["float64"] && len(names) == 2 {
+		delete(names, "int64")
+	}
+	name := "Dynamic"
+	if len(names) == 0 {
+		name = "Nullable(String)"
+	}
+	for only := range names {
+		if len(names) == 1 && only == w.nested && !nulls {
+			name = only
+		} else if len(names) == 1 {
+			name = nullableName(only)
+		}
+	}
+	return native.Variant{Type: "Array(" + name + ")", Value: elems}, nil
+}
+
+// parseJSONNumber returns the first of int64, uint64, *big.Int and float64 that holds n.
+func parseJSONNumber(n json.Number) (any, error) {
+	if !strings.ContainsAny(string(n), ".eE") && len(n) <= maxNumberText {
+		if v, err := strconv.ParseInt(string(n), 10, 64); err == nil {
+			return v, nil
+		}
+		if v, ok := new(big.Int).SetString(string(n), 10); ok && v.IsUint64() {
+			return v.Uint64(), nil
+		} else if ok {
+			return v, nil
+		}
+	}
+	return n.Float64()
+}
+
+func (w *jsonWriter) appendRow(s *state, c *native.JSONColumn, entries []pathValue) error {
+	slices.SortFunc(entries, func(a, b pathValue) int { return strings.Compare(a.path, b.path) })
+	for i := range entries {
+		entry := &entries[i]
+		typed, isTyped := slices.BinarySearch(w.t.Names, entry.path)
+		var err error
+		switch {
+		case i > 0 && entry.path == entries[i-1].path:
+			err = reject(0, entry.path, errors.New("the path occurs twice"))
+		case !isTyped:
+			c.Paths = append(c.Paths, entry.path)
+			err = new(recentEncoder).encode(s, c.Values, &entry.value)
+		case entry.value != nil:
+			err = new(recentEncoder).encode(s, c.Typed[typed], &entry.value)
+		}
+		if err != nil {
+			asCell(err).err = fmt.Errorf("path %.100s: %w", entry.path, asCell(err).err)
+			return err
+		}
+	}
+	for _, typed := range c.Typed {
+		if typed.Len() == len(c.Offsets) {
+			appendDefault(typed)
+		}
+	}
+	c.Offsets = append(c.Offsets, uint64(len(c.Paths)))
+	return nil
+}

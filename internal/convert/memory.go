@@ -1,0 +1,109 @@
+package convert
+
+import (
+	"reflect"
+	"time"
+)
+
+// slabSize bounds the allocations that the rows of a window share, so that a
+// row that is kept holds on to little else.
+const slabSize = 32 << 10
+
+// A memory allocates and copies the values of a Go type.
+type memory struct {
+	size uintptr
+	// flat says that a copy shares nothing that could change.
+	flat  bool
+	alloc func(n int) cursor
+	// set copies value j of src to value i of dst.
+	set func(dst cursor, i int, src cursor, j int)
+	// gather sets each value i of dst to value keys[i] of src.
+	gather func(dst, src cursor, keys []uint32)
+	// load sets each value of dst to what that pointer of src points to, or to zero.
+	load func(dst, src cursor, n int)
+	// clear zeroes n values from alloc.
+	clear func(values cursor, n int)
+	zero  cursor
+}
+
+// perSlab returns how many values fit in a slab.
+func (m *memory) perSlab() int { return max(slabSize/int(max(m.size, 1)), 1) }
+
+func memoryOf(g reflect.Type) *memory {
+	switch class := classOf(g); {
+	case class.machineNumber():
+		return numberMemory[g.Size()]
+	case class == classString:
+		return stringMemory
+	case class == classTime:
+		return timeMemory
+	case class == classByteArray && g.Len() == 16:
+		return uuidMemory
+	case isAny(g):
+		return anyMemory
+	case g.Kind() == reflect.Pointer || g.Kind() == reflect.Map:
+		return pointerMemory
+	case g.Kind() == reflect.Slice:
+		return sliceMemory
+	}
+	return reflectedMemory(g)
+}
+
+var (
+	numberMemory = [...]*memory{1: typedMemory[uint8](true), 2: typedMemory[uint16](true), 4: typedMemory[uint32](true), 8: typedMemory[uint64](true)}
+
+	stringMemory  = typedMemory[string](true)
+	timeMemory    = typedMemory[time.Time](true)
+	uuidMemory    = typedMemory[[16]byte](true)
+	anyMemory     = typedMemory[any](false)
+	pointerMemory = typedMemory[*byte](false)
+	sliceMemory   = typedMemory[[]byte](false)
+)
+
+func typedMemory[T any](flat bool) *memory {
+	return &memory{
+		size:   reflect.TypeFor[T]().Size(),
+		flat:   flat,
+		alloc:  func(n int) cursor { return over(make([]T, n)) },
+		set:    setValue[T],
+		gather: gatherValues[T],
+		load:   loadValues[T],
+		clear:  func(values cursor, n int) { clear(asSlice[T](values, n)) },
+		zero:   overOne(new(T)),
+	}
+}
+
+func setValue[T any](dst cursor, i int, src cursor, j int) { *at[T](dst, i) = *at[T](src, j) }
+
+func gatherValues[T any](dst, src cursor, keys []uint32) {
+	for i, key := range keys {
+		*at[T](dst, i) = *at[T](src, int(key))
+	}
+}
+
+func loadValues[T any](dst, src cursor, n int) {
+	var zero T
+	for i := range n {
+		if p := *at[*T](src, i); p != nil {
+			*at[T](dst, i) = *p
+		} else {
+			*at[T](dst, i) = zero
+		}
+	}
+}
+
+// reflectedMemory has no gather, load or clear, which only flat types need.
+func reflectedMemory(g reflect.Type) *memory {
+	slice := reflect.SliceOf(g)
+	return &memory{
+		size: g.Size(),
+		alloc: func(n int) cursor {
+			if n == 1 {
+				return overValue(reflect.New(g))
+			}
+			return overValue(reflect.MakeSlice(slice, n, n))
+		},
+		set:  func(dst cursor, i int, src cursor, j int) { dst.value(g, i).Set(src.value(g, j)) },
+		zero: overValue(reflect.New(g)),
+	}
+}

@@ -1,0 +1,248 @@
+package convert
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"math/big"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/chnative/chnative/internal/wire"
+	"github.com/chnative/chnative/native"
+)
+
+// Numbers that a machine word holds on both sides take a cast. All others meet
+// as a decimal.Decimal, which can hold any of them exactly.
+
+func isMachineNumber(t *native.Type) bool {
+	return t.Storage() != reflect.Invalid && t.Kind != native.KindDecimal
+}
+
+func decodeNumbers(t *native.Type, g reflect.Type) decoder {
+	switch class := classOf(g); {
+	case !class.number():
+		return nil
+	case class.machineNumber() && isMachineNumber(t):
+		return decodeStored(t, g)
+	case class.machineNumber() && t.Kind == native.KindBFloat16:
+		cast := castBetween(reflect.Float64, sizedKind(g))
+		return decodeCells(func(s *state, dst cursor, cell []byte) error {
+			s.float = loadFloat(cell)
+			return unless(cast(dst, overOne(&s.float), 1) == 1, errInexact)
+		})
+	case class == classFloat && t.Kind == native.KindDecimal:
+		return decodeCells(func(s *state, dst cursor, cell []byte) error {
+			return s.nearestFloat(dst.bytes(0, int(g.Size())), cell, t.Scale)
+		})
+	case class == classDecimal && !isFloat(t):
+		return decodeBigInts(t, func(dst cursor, n *big.Int) { *at[decimal.Decimal](dst, 0) = newDecimal(n, int32(-t.Scale)) })
+	case class == classBigInt && !isFloat(t) && t.Scale == 0:
+		return decodeBigInts(t, func(dst cursor, n *big.Int) { *at[big.Int](dst, 0) = *n })
+	}
+	return decodeCells(func(_ *state, dst cursor, cell []byte) error {
+		if !isFloat(t) {
+			return storeNumber(g, dst, newDecimal(wire.BigInt(new(big.Int), cell, isSigned(t)), int32(-t.Scale)))
+		}
+		d, err := floatAsDecimal(loadFloat(cell), max(8*t.Width, 32), classOf(g) == classDecimal)
+		if err != nil {
+			return err
+		}
+		return storeNumber(g, dst, d)
+	})
+}
+
+func unless(ok bool, err error) error {
+	if ok {
+		return nil
+	}
+	return err
+}
+
+// decodeBigInts takes the integers and their digits from slabs.
+func decodeBigInts(t *native.Type, store func(dst cursor, n *big.Int)) decoder {
+	const perSlab = 512
+	words, signed := max(t.Width*8/strconv.IntSize, 1), isSigned(t)
+	return func(_ *state, c native.Column, lo, hi int, dst cursor) error {
+		column := c.(*native.FixedColumn)
+		for start := lo; start < hi; start += perSlab {
+			ints := make([]big.Int, min(perSlab, hi-start))
+			digits := make([]big.Word, len(ints)*words)
+			for i := range ints {
+				ints[i].SetBits(digits[i*words : i*words : (i+1)*words])
+				store(dst.from(start-lo+i), wire.BigInt(&ints[i], column.At(start+i), signed))
+			}
+		}
+		return nil
+	}
+}
+
+// nearestFloat stores the Decimal in cell as the float that out has room for.
+func (s *state) nearestFloat(out, cell []byte, scale int) error {
+	if len(cell) <= 8 && len(out) == 8 {
+		// Both operands are exact, so the quotient is correctly rounded.
+		if v := loadInt(cell, true); -1<<53 <= v && v <= 1<<53 {
+			return storeFloat(out, float64(v)/math.Pow10(scale), true)
+		}
+	}
+	s.text = s.appendScaled(s.text[:0], cell, true, scale)
+	return parseFloat(out, s.text)
+}
+
+// storeNumber sets a Go number of type g to d.
+func storeNumber(g reflect.Type, dst cursor, d decimal.Decimal) error {
+	class := classOf(g)
+	if class == classDecimal {
+		*at[decimal.Decimal](dst, 0) = d
+		return nil
+	}
+	if !d.IsInteger() {
+		return errInexact
+	}
+	switch n := d.BigInt(); class {
+	case classBigInt:
+		*at[big.Int](dst, 0) = *n
+		return nil
+	case classFloat:
+		return storeIntAsFloat(dst.bytes(0, int(g.Size())), n)
+	default:
+		fits := class != classBool || n.BitLen() <= 1
+		return unless(fits && wire.PutBigInt(dst.bytes(0, int(g.Size())), n, class == classInt && g.Kind() <= reflect.Int64), errRange)
+	}
+}
+
+func encodeNumbers(t *native.Type, g reflect.Type) encoder {
+	class := classOf(g)
+	switch {
+	case !class.number():
+		return nil
+	case class == classFloat && isFloat(t) && t.Width < int(g.Size()):
+		return encodeCells(g, func(_ *state, cell []byte, src cursor) error {
+			return storeFloat(cell, loadFloat(src.bytes(0, int(g.Size()))), true)
+		})
+	case class.machineNumber() && isMachineNumber(t):
+		return encodeStored(t, g, nil)
+	}
+	return encodeCells(g, func(s *state, cell []byte, src cursor) error {
+		switch class {
+		case classDecimal:
+			d := at[decimal.Decimal](src, 0)
+			if isFloat(t) {
+				return parseFloat(cell, []byte(coefficientOf(*d).String()+"e"+strconv.Itoa(int(d.Exponent()))))
+			}
+			return s.storeScaled(t, cell, coefficientOf(*d), int(d.Exponent()))
+		case classFloat:
+			d, err := floatForScale(loadFloat(src.bytes(0, int(g.Size()))), g.Bits(), t)
+			if err != nil {
+				return err
+			}
+			return s.storeScaled(t, cell, coefficientOf(d), int(d.Exponent()))
+		}
+		n := at[big.Int](src, 0)
+		if class != classBigInt {
+			n = wire.BigInt(&s.a, src.bytes(0, int(g.Size())), class == classInt && g.Kind() <= reflect.Int64)
+		}
+		if isFloat(t) {
+			return storeIntAsFloat(cell, n)
+		}
+		return s.storeScaled(t, cell, n, 0)
+	})
+}
+
+// maxNumberText bounds the quadratic cost of parsing digits.
+const maxNumberText = 2000
+
+var errNotNumber = errors.New("not a number")
+
+func parseDecimal(text []byte) (decimal.Decimal, error) {
+	if len(text) <= maxNumberText {
+		if d, err := decimal.NewFromString(string(text)); err == nil {
+			return d, nil
+		}
+	}
+	return decimal.Decimal{}, errNotNumber
+}
+
+func numberParser(t *native.Type) parser {
+	return func(s *state, cell, text []byte) error {
+		if isFloat(t) {
+			return parseFloat(cell, text)
+		}
+		if t.Kind == native.KindBool {
+			v, err := strconv.ParseBool(string(text))
+			*at[bool](overBytes(cell, 1), 0) = v
+			return unless(err == nil, errors.New("not a boolean"))
+		}
+		d, err := parseDecimal(text)
+		if err != nil {
+			return err
+		}
+		return s.storeScaled(t, cell, coefficientOf(d), int(d.Exponent()))
+	}
+}
+
+// powersOfTen reach past the 78 digits of the widest integer.
+var powersOfTen = func() (all [80]big.Int) {
+	for i := range all {
+		all[i].Exp(big.NewInt(10), big.NewInt(int64(i)), nil)
+	}
+	return all
+}()
+
+// storeScaled fills a cell of an integer or Decimal column with n × 10^exp.
+func (s *state) storeScaled(t *native.Type, cell []byte, n *big.Int, exp int) error {
+	switch shift := int64(exp) + int64(t.Scale); {
+	case shift == 0 || n.Sign() == 0:
+	case shift >= int64(len(powersOfTen)):
+		return errRange
+	case shift > 0:
+		n = s.b.Mul(n, &powersOfTen[shift])
+	case -shift > int64(n.BitLen()):
+		return errInexact
+	default:
+		var divisor, rest big.Int
+		if n, _ = s.b.QuoRem(n, divisor.Exp(&powersOfTen[1], big.NewInt(-shift), nil), &rest); rest.Sign() != 0 {
+			return errInexact
+		}
+	}
+	if t.Kind == native.KindDecimal && n.CmpAbs(&powersOfTen[t.Precision]) >= 0 || t.Kind == native.KindBool && n.BitLen() > 1 {
+		return errRange
+	}
+	return unless(wire.PutBigInt(cell, n, isSigned(t)), errRange)
+}
+
+// appendScaled appends the integer in cell, divided by 10^scale, without trailing zeros.
+func (s *state) appendScaled(out, cell []byte, signed bool, scale int) []byte {
+	start := len(out)
+	switch {
+	case len(cell) > 8:
+		out = wire.BigInt(&s.a, cell, signed).Append(out, 10)
+	case signed:
+		out = strconv.AppendInt(out, loadInt(cell, true), 10)
+	default:
+		out = strconv.AppendUint(out, uint64(loadInt(cell, false)), 10)
+	}
+	if scale == 0 {
+		return out
+	}
+	if out[start] == '-' {
+		start++
+	}
+	for len(out)-start <= scale {
+		out = slices.Insert(out, start, '0')
+	}
+	out = slices.Insert(out, len(out)-scale, '.')
+	return bytes.TrimSuffix(bytes.TrimRight(out, "0"), []byte{'.'})
+}
+
+// decimalSummary avoids spelling out the zeros of a huge exponent.
+func decimalSummary(value any) string {
+	d := value.(decimal.Decimal)
+	if exp := d.Exponent(); exp > maxValueText || exp < -maxValueText {
+		return shorten(d.Coefficient().String()) + "e" + strconv.Itoa(int(exp))
+	}
+	return shorten(d.String())
+}

@@ -1,0 +1,111 @@
+package convert
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/chnative/chnative/native"
+)
+
+// Slice encodes all of rows, and passes each block to send, which must not keep it.
+//
+// No block is sent unless every row is good. The columns that can fail are
+// encoded first and kept; the others are encoded a block at a time.
+func (e *Encoder[T]) Slice(rows []T, send func(*native.Block) error) error {
+	if e.recent != nil {
+		return e.rowByRow(rows, send)
+	}
+	var risky, certain []int
+	for i, column := range e.columns {
+		if column.certain {
+			certain = append(certain, i)
+		} else {
+			risky = append(risky, i)
+		}
+	}
+	perBlock, err := e.rowsPerBlock(rows)
+	if err != nil {
+		return err
+	}
+	var blocks []*native.Block
+	for part := range slices.Chunk(rows, perBlock) {
+		if len(blocks) > 0 {
+			e.take()
+		}
+		if err := e.encodeWindows(risky, part); err != nil {
+			return err
+		}
+		blocks = append(blocks, e.block)
+	}
+	var previous *native.Block
+	for part := range slices.Chunk(rows, perBlock) {
+		e.block, blocks[0], blocks, e.rows = blocks[0], nil, blocks[1:], 0
+		for i := 0; previous != nil && i < len(certain); i++ {
+			e.block.Fields[certain[i]] = previous.Fields[certain[i]]
+			e.truncate(certain[i])
+		}
+		if err := e.encodeWindows(certain, part); err != nil {
+			return err
+		}
+		if err := send(e.block); err != nil {
+			return err
+		}
+		previous = e.block
+	}
+	return nil
+}
+
+// rowsPerBlock judges by a sample, spread over the rows.
+func (e *Encoder[T]) rowsPerBlock(rows []T) (int, error) {
+	for i := 0; e.pointers && i < len(rows); i++ {
+		if _, ok := over(rows).pointee(i); !ok {
+			return 0, fmt.Errorf("row %d is nil", i)
+		}
+	}
+	const samples = 16
+	if len(rows) <= samples {
+		return samples, nil
+	}
+	all := slices.Concat(e.eager, e.lazy)
+	for i := range samples {
+		// A bad row is reported later, when it is known to be the first.
+		if row := i * (len(rows) / samples); e.encode(all, rows[row:row+1]) == nil {
+			e.rows++
+		}
+	}
+	size := max(e.block.Size()/samples, 1)
+	e.reset()
+	e.taken = 0
+	return min(max(blockBytes/size, 1), blockRows), nil
+}
+
+func (e *Encoder[T]) encodeWindows(indexes []int, rows []T) error {
+	for window := range slices.Chunk(rows, windowRows(int(reflect.TypeFor[T]().Size()))) {
+		if err := e.encode(indexes, window); err != nil {
+			return err
+		}
+		e.rows += len(window)
+	}
+	return nil
+}
+
+func (e *Encoder[T]) rowByRow(rows []T, send func(*native.Block) error) error {
+	var blocks []*native.Block
+	for i := range rows {
+		if err := e.Add(&rows[i]); err != nil {
+			return err
+		}
+		if i == len(rows)-1 {
+			blocks = append(blocks, e.Block())
+		} else if e.Full() {
+			blocks = append(blocks, e.Take())
+		}
+	}
+	for _, block := range blocks {
+		if err := send(block); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,181 @@
+package statement
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/native"
+	"github.com/chnative/chnative/proto"
+)
+
+// A binder puts one call's values in a statement's placeholders.
+type binder struct {
+	*Statement
+	conn    *conn.Conn
+	options *conn.Options
+	// values has the argument of each placeholder.
+	values []any
+	zone   string
+	// declared has the type of each parameter so far, and the type that it is sent as.
+	declared map[string][2]string
+}
+
+func (s *Statement) newBinder(c *conn.Conn, args []any, options *conn.Options) (binder, error) {
+	values, err := s.resolve(args)
+	return binder{Statement: s, conn: c, options: options, values: values}, err
+}
+
+// resolve returns the argument of each placeholder. Each argument must be used.
+func (s *Statement) resolve(args []any) ([]any, error) {
+	placeholders := s.scan()
+	if len(args) == len(placeholders) && s.inOrder(args) {
+		return args, nil
+	}
+	var positional []int
+	named := map[string]int{}
+	for i, arg := range args {
+		if arg, ok := arg.(sql.NamedArg); !ok {
+			positional = append(positional, i)
+		} else if _, repeated := named[arg.Name]; repeated {
+			return nil, fmt.Errorf("argument %q is given twice", arg.Name)
+		} else {
+			named[arg.Name] = i
+		}
+	}
+	values, used := make([]any, len(placeholders)), make([]bool, len(args))
+	for i, p := range placeholders {
+		at, found := named[p.Name]
+		switch {
+		case p.Name != "" && found:
+			values[i] = args[at].(sql.NamedArg).Value
+		case p.Name != "":
+			return nil, fmt.Errorf("no argument for %s: pass sql.Named(%q, value)", s.SQL[p.Pos:p.End], p.Name)
+		case p.Index < 0 || p.Index >= len(positional):
+			return nil, fmt.Errorf("no argument for the %s at offset %d: there are %d without a name", s.SQL[p.Pos:p.End], p.Pos, len(positional))
+		default:
+			at = positional[p.Index]
+			values[i] = args[at]
+		}
+		used[at] = true
+	}
+	if i := slices.Index(used, false); i >= 0 {
+		if arg, ok := args[i].(sql.NamedArg); ok {
+			return nil, fmt.Errorf("argument %q has no placeholder", arg.Name)
+		}
+		return nil, fmt.Errorf("argument %d of %d has no placeholder", i+1, len(args))
+	}
+	return values, nil
+}
+
+func (s *Statement) inOrder(args []any) bool {
+	for i, p := range s.placeholders {
+		if _, named := args[i].(sql.NamedArg); named || p.Name != "" || p.Index != i {
+			return false
+		}
+	}
+	return true
+}
+
+// connect learns the zone in which parameters given as text are read.
+func (b *binder) connect(ctx context.Context) (err error) {
+	if slices.ContainsFunc(b.placeholders, func(p sqltext.Placeholder) bool { return p.Type != "" }) {
+		b.zone, err = b.conn.TimeZone(ctx, b.SQL, b.options.Settings)
+	}
+	return err
+}
+
+// bind returns a span of the statement with its placeholders filled.
+func (b *binder) bind(span sqltext.Span) (string, error) {
+	out, err := b.appendBound(make([]byte, 0, span.End-span.Pos+16*len(b.values)), span)
+	return string(out), err
+}
+
+func (b *binder) appendBound(out []byte, span sqltext.Span) (_ []byte, err error) {
+	for i := b.firstFrom(span.Pos); i < len(b.placeholders) && b.placeholders[i].End <= span.End; i++ {
+		p := b.placeholders[i]
+		if out, span.Pos = append(out, b.SQL[span.Pos:p.Pos]...), p.End; p.Type != "" {
+			out, err = b.appendParameter(out, p, b.values[i])
+		} else {
+			out, err = appendLiteral(out, p, b.values[i])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("argument for the %s at offset %d: %w", b.SQL[p.Pos:p.End], p.Pos, err)
+		}
+	}
+	return append(out, b.SQL[span.Pos:span.End]...), nil
+}
+
+// appendLiteral keeps the value apart from its neighbours: without the spaces,
+// -3 after a minus would start a comment.
+func appendLiteral(out []byte, p sqltext.Placeholder, value any) (_ []byte, err error) {
+	open, end := byte(' '), byte(' ')
+	if p.Set == sqltext.BareSet {
+		open, end = '(', ')'
+	}
+	out, err = convert.AppendLiteral(append(out, open), value, p.Set != sqltext.NotSet)
+	return append(out, end), err
+}
+
+func (b *binder) appendParameter(out []byte, p sqltext.Placeholder, value any) ([]byte, error) {
+	types, seen := b.declared[p.Name]
+	if seen && strings.Join(strings.Fields(types[0]), "") != strings.Join(strings.Fields(p.Type), "") {
+		// One text goes to the server, so it must suit both types.
+		text, _, err := b.parameter(p, value)
+		if err != nil || !slices.Contains(b.options.Parameters, proto.Parameter{Name: p.Name, Value: text}) {
+			return nil, errors.Join(err, fmt.Errorf("it is also declared as %s, which writes it differently", types[0]))
+		}
+		types = [2]string{p.Type, p.Type}
+	}
+	if !seen {
+		text, sentAs, err := b.parameter(p, value)
+		if err != nil {
+			return nil, err
+		}
+		if types = [2]string{p.Type, sentAs}; b.declared == nil {
+			b.declared = map[string][2]string{}
+		}
+		b.declared[p.Name] = types
+		b.options.Parameters = append(b.options.Parameters, proto.Parameter{Name: p.Name, Value: text})
+	}
+	if types[0] == types[1] {
+		return append(out, b.SQL[p.Pos:p.End]...), nil
+	}
+	// From text the server would guess which member of a Variant or Dynamic is meant.
+	return append(sqltext.AppendString(fmt.Appendf(out, " CAST({%s:%s}, ", p.Name, types[1]), p.Type), ')'), nil
+}
+
+// parameter returns the text of a value, and the type that the text is of.
+func (b *binder) parameter(p sqltext.Placeholder, value any) (text, sentAs string, err error) {
+	if p.Type == "Identifier" {
+		name := reflect.ValueOf(value)
+		if name.Kind() != reflect.String || name.String() == "" {
+			return "", "", errors.New("an Identifier must be a string that is not empty")
+		}
+		return name.String(), p.Type, nil
+	}
+	arg, err := b.declaredArgument(p, value)
+	if err != nil {
+		return "", "", err
+	}
+	text, err = arg.Parameter()
+	if member := arg.Member(); member != nil {
+		return text, member.String(), err
+	}
+	return text, p.Type, err
+}
+
+func (b *binder) declaredArgument(p sqltext.Placeholder, value any) (*convert.Argument, error) {
+	t, err := native.ParseType(p.Type)
+	if err != nil {
+		return nil, err
+	}
+	return convert.NewArgument(p.Name, t, value, b.zone, true)
+}

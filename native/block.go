@@ -1,0 +1,131 @@
+package native
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/wire"
+)
+
+// A Block is some rows of a table, a column at a time. One without rows is a
+// header: it gives only the names and types.
+type Block struct {
+	Fields []Field
+	// TimeZone is the zone of the DateTime columns whose type names none: the
+	// session's, in a query's result. Empty means UTC. It is not on the wire.
+	TimeZone string
+	// Info is the rarely needed metadata of a distributed GROUP BY.
+	Info BlockInfo
+}
+
+// A Field is a named column of a block.
+type Field struct {
+	Name   string
+	Column Column
+	// Layout is how the column came over the wire. Column is plain regardless.
+	Layout Layout
+}
+
+// BlockInfo is what precedes a block at any revision above 0.
+type BlockInfo struct {
+	// Overflows marks the rows that did not fit max_rows_to_group_by.
+	Overflows bool
+	// Bucketed says that the block is bucket number Bucket of an aggregation.
+	Bucketed bool
+	Bucket   int32
+	// DelayedBuckets are those that will come out of order.
+	DelayedBuckets []int32
+}
+
+// NewBlock returns an empty block of a structure such as "id UInt64, tags Array(String)".
+func NewBlock(structure string) (*Block, error) {
+	b, p := new(Block), typeParser{Lexer: sqltext.NewLexer(structure), text: structure, maxDepth: DefaultMaxDepth}
+	for more := true; more; more = p.Accept(",") {
+		b.Fields = append(b.Fields, Field{Name: p.path(), Column: NewColumn(p.parse(0))})
+	}
+	if p.expectEnd(); p.err != nil {
+		return nil, fmt.Errorf("native: structure %.200q: %w", structure, p.err)
+	}
+	return b, nil
+}
+
+// Rows returns the number of rows.
+func (b *Block) Rows() int {
+	if len(b.Fields) == 0 {
+		return 0
+	}
+	return b.Fields[0].Column.Len()
+}
+
+// Size returns about how many bytes the values take.
+func (b *Block) Size() (n int) {
+	for _, f := range b.Fields {
+		n += f.Column.Size()
+	}
+	return n
+}
+
+// Column returns the first column of that name, or nil.
+func (b *Block) Column(name string) Column {
+	if i := slices.IndexFunc(b.Fields, func(f Field) bool { return f.Name == name }); i >= 0 {
+		return b.Fields[i].Column
+	}
+	return nil
+}
+
+// Header returns a new block with the same columns and no rows.
+func (b *Block) Header() *Block {
+	header := &Block{Fields: make([]Field, len(b.Fields)), TimeZone: b.TimeZone}
+	for i, f := range b.Fields {
+		header.Fields[i] = Field{Name: f.Name, Column: NewColumn(f.Column.Type())}
+	}
+	return header
+}
+
+// Clone returns a copy, which outlives a borrowed block.
+func (b *Block) Clone() *Block {
+	clone := b.Header()
+	clone.Info, clone.Info.DelayedBuckets = b.Info, slices.Clone(b.Info.DelayedBuckets)
+	for i, f := range b.Fields {
+		clone.Fields[i].Column.AppendRange(f.Column, 0, f.Column.Len())
+		clone.Fields[i].Layout = f.Layout
+	}
+	return clone
+}
+
+// Values returns a column as a slice that shares the block's memory.
+//
+// T must be the Go number that the column is stored as: uint64 for UInt64,
+// bool for Bool, uint16 days for Date, int64 ticks for DateTime64, int32 for
+// Decimal(9, 2) scaled by 100, and so on. For any other column, use
+// [Block.Column], or chnative.Decode to convert it.
+func Values[T ~bool | ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64](b *Block, name string) ([]T, error) {
+	c := b.Column(name)
+	if c == nil {
+		return nil, fmt.Errorf("native: the block has no column %q", name)
+	}
+	if want := reflect.TypeFor[T](); c.Type().Storage() != want.Kind() {
+		return nil, fmt.Errorf("native: column %q is %v, which is not stored as %v", name, c.Type(), want)
+	}
+	return slices.Clip(wire.View[T](c.(*FixedColumn).Data)), nil
+}
+
+// Storage returns the kind of Go number that has the layout of t's values, or
+// reflect.Invalid if there is none.
+func (t *Type) Storage() reflect.Kind {
+	switch t.Kind {
+	case KindBool:
+		return reflect.Bool
+	case KindFloat32:
+		return reflect.Float32
+	case KindFloat64:
+		return reflect.Float64
+	case KindUInt8, KindUInt16, KindUInt32, KindUInt64, KindDate, KindDateTime, KindIPv4:
+		return [...]reflect.Kind{1: reflect.Uint8, 2: reflect.Uint16, 4: reflect.Uint32, 8: reflect.Uint64}[t.Width]
+	case KindInt8, KindInt16, KindInt32, KindInt64, KindDate32, KindDateTime64, KindTime, KindTime64, KindInterval, KindEnum8, KindEnum16, KindDecimal:
+		return [...]reflect.Kind{1: reflect.Int8, 2: reflect.Int16, 4: reflect.Int32, 8: reflect.Int64, 32: reflect.Invalid}[t.Width]
+	}
+	return reflect.Invalid
+}

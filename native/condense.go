@@ -1,0 +1,77 @@
+package native
+
+import (
+	"bytes"
+	"slices"
+)
+
+// writable returns l without the forms that a client may not send at a revision.
+func (l Layout) writable(t *Type, revision int) Layout {
+	out := Layout{Serialization: l.Serialization & allowedForms(t, revision) &^ Detached}
+	if t.Kind == KindTuple && l.Elems != nil {
+		for i, elem := range t.Elems {
+			out.Elems = append(out.Elems, l.elem(i).writable(elem, revision))
+		}
+		if !slices.ContainsFunc(out.Elems, func(elem Layout) bool { return !elem.plain() }) {
+			out.Elems = nil
+		}
+	}
+	return out
+}
+
+// condense is [Column.encode] in layout l.
+func (e *encoder) condense(c Column, l Layout) func() {
+	switch {
+	case l.Serialization&Replicated != 0:
+		l.Serialization &^= Replicated
+		return e.replicated(c, l)
+	case l.Serialization&Sparse != 0:
+		l.Serialization &^= Sparse
+		return e.sparse(c, l)
+	case l.Elems == nil:
+		return c.encode(e)
+	}
+	var parts []func()
+	for i, elem := range c.(*TupleColumn).Elems {
+		parts = append(parts, e.condense(elem, l.Elems[i]))
+	}
+	return inTurn(parts)
+}
+
+func (e *encoder) sparse(c Column, inner Layout) func() {
+	zeros := NewColumn(c.Type())
+	zeros.AppendZeros(1)
+	zero, value := e.inMemory().value(zeros, 0), e.inMemory()
+	values, gaps, next := NewColumn(withoutNulls(c).Type()), e.inMemory(), 0
+	for row := range c.Len() {
+		if !bytes.Equal(value.value(c, row), zero) {
+			values.AppendRange(withoutNulls(c), row, row+1)
+			gaps.Count(row - next)
+			next = row + 1
+		}
+	}
+	gaps.Uvarint(endOfGaps | uint64(c.Len()-next))
+	return inTurn([]func(){func() { e.Raw(gaps.Buf) }, e.condense(values, inner)})
+}
+
+func (e *encoder) replicated(c Column, inner Layout) func() {
+	values, seen, value := NewColumn(c.Type()), map[string]uint32{}, e.inMemory()
+	indexes := make([]uint32, c.Len())
+	for row := range indexes {
+		index, ok := seen[string(value.value(c, row))]
+		if !ok {
+			index = uint32(len(seen))
+			seen[string(value.Buf)] = index
+			values.AppendRange(c, row, row+1)
+		}
+		indexes[row] = index
+	}
+	data := e.condense(values, inner)
+	return func() {
+		e.Count(len(indexes))
+		e.Byte(byte(indexWidth(len(seen))))
+		e.indexes(indexes, indexWidth(len(seen)))
+		e.Count(len(seen))
+		data()
+	}
+}

@@ -1,0 +1,84 @@
+package native
+
+import (
+	"bytes"
+	"fmt"
+)
+
+// placeholder is the byte that stands for a row of Nothing or Tuple().
+const placeholder = '0'
+
+// A FixedColumn holds values of [Type.Width] bytes each.
+type FixedColumn struct {
+	typed
+	// Data is the values exactly as the wire has them.
+	Data []byte
+}
+
+// At returns the bytes of a row.
+func (c *FixedColumn) At(row int) []byte { return c.Data[row*c.t.Width : (row+1)*c.t.Width] }
+
+// Append adds a row, which must be [Type.Width] bytes long.
+func (c *FixedColumn) Append(value []byte) { c.Data = append(c.Data, value...) }
+
+// Len implements [Column].
+func (c *FixedColumn) Len() int { return len(c.Data) / c.t.Width }
+
+// Size implements [Column].
+func (c *FixedColumn) Size() int { return len(c.Data) }
+
+// Truncate implements [Column].
+func (c *FixedColumn) Truncate(n int) { c.Data = c.Data[:n*c.t.Width] }
+
+// AppendZeros implements [Column].
+func (c *FixedColumn) AppendZeros(n int) { c.Data = appendZeros(c.Data, n*c.t.Width) }
+
+// AppendRange implements [Column].
+func (c *FixedColumn) AppendRange(src Column, lo, hi int) {
+	c.Append(src.(*FixedColumn).Data[lo*c.t.Width : hi*c.t.Width])
+}
+
+func (c *FixedColumn) readPrefix(*decoder) {}
+
+func (c *FixedColumn) readData(d *decoder, rows int) {
+	if !d.charge(rows, c.t.Width) {
+		return
+	}
+	start := len(c.Data)
+	if c.Data = d.Append(c.Data, rows*c.t.Width); c.t.Kind == KindBool {
+		normalizeFlags(c.Data[start:])
+	}
+}
+
+// normalizeFlags turns any non-zero byte into 1, so that it is a valid Go bool.
+func normalizeFlags(flags []byte) {
+	if bytes.Count(flags, []byte{0})+bytes.Count(flags, []byte{1}) == len(flags) {
+		return
+	}
+	for i, b := range flags {
+		flags[i] = min(b, 1)
+	}
+}
+
+func (c *FixedColumn) encode(e *encoder) func() {
+	if c.t.Kind == KindNothing {
+		return func() { e.Buf = appendRepeated(e.Buf, placeholder, len(c.Data)) }
+	}
+	return func() { e.Raw(c.Data) }
+}
+
+func (c *FixedColumn) readValue(d *decoder) {
+	if c.t.Kind == KindNothing {
+		d.Failf("Nothing has no values")
+	}
+	c.readData(d, 1)
+}
+
+func (c *FixedColumn) writeValue(e *encoder, row int) { e.Raw(c.At(row)) }
+
+func (c *FixedColumn) check() error {
+	if len(c.Data)%c.t.Width != 0 {
+		return fmt.Errorf("%d bytes are not whole values of %v", len(c.Data), c.t)
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package native
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// A JSONColumn holds objects as flat, dotted paths and their values. A row has
+// every typed path, and any number of other entries, which are never NULL.
+type JSONColumn struct {
+	typed
+	// Typed has a column for each path that the type declares.
+	Typed []Column
+	// Offsets divides Paths and Values into rows.
+	Offsets Offsets
+	// Paths names the entries, in rising order within each row.
+	Paths []string
+	// Values is a Dynamic column of the entries' values.
+	Values *VariantColumn
+	// Text has the rows instead, as JSON text, if they were sent that way.
+	Text *StringColumn
+
+	flattened bool
+	prefix    *jsonPrefix
+}
+
+func newJSONColumn(t *Type) *JSONColumn {
+	dynamic := (&Type{Kind: KindDynamic, MaxTypes: t.MaxTypes}).seal()
+	return &JSONColumn{
+		typed:  typed{t},
+		Typed:  newColumns(t.Elems),
+		Values: &VariantColumn{typed: typed{dynamic}},
+		Text:   &StringColumn{typed: typed{plainTypes["string"]}},
+	}
+}
+
+// Len implements [Column].
+func (c *JSONColumn) Len() int { return len(c.Offsets) + c.Text.Len() }
+
+// Size implements [Column].
+func (c *JSONColumn) Size() int {
+	return 8*len(c.Offsets) + 16*len(c.Paths) + columns(c.Typed).size() + c.Values.Size() + c.Text.Size()
+}
+
+// Truncate implements [Column].
+func (c *JSONColumn) Truncate(n int) {
+	c.flattened = c.flattened && n > 0
+	c.Text.Truncate(min(n, c.Text.Len()))
+	c.Offsets = c.Offsets[:min(n, len(c.Offsets))]
+	c.Paths = c.Paths[:c.Offsets.total()]
+	c.Values.Truncate(len(c.Paths))
+	columns(c.Typed).truncate(len(c.Offsets))
+}
+
+// AppendZeros implements [Column].
+func (c *JSONColumn) AppendZeros(n int) {
+	if c.Text.Len() > 0 {
+		for range n {
+			c.Text.Append([]byte("{}"))
+		}
+		return
+	}
+	c.Offsets = appendRepeated(c.Offsets, uint64(len(c.Paths)), n)
+	columns(c.Typed).appendZeros(n)
+}
+
+// AppendRange implements [Column].
+func (c *JSONColumn) AppendRange(src Column, lo, hi int) {
+	from := src.(*JSONColumn)
+	if from.Text.Len() > 0 {
+		c.Text.AppendRange(from.Text, lo, hi)
+		return
+	}
+	first, last := from.Offsets.Start(lo), from.Offsets.Start(hi)
+	c.Offsets = c.Offsets.appendRange(from.Offsets, lo, hi)
+	c.Paths = append(c.Paths, from.Paths[first:last]...)
+	c.Values.AppendRange(from.Values, first, last)
+	columns(c.Typed).appendRange(from.Typed, lo, hi)
+}
+
+// A jsonEntry is a path, and where its value is to be copied from.
+type jsonEntry struct {
+	path   string
+	values *VariantColumn
+	row    int
+}
+
+// appendEntries ends a row with entries, in any order.
+func (c *JSONColumn) appendEntries(d *decoder, entries []jsonEntry) {
+	slices.SortFunc(entries, func(a, b jsonEntry) int { return strings.Compare(a.path, b.path) })
+	d.charge(len(entries), 24)
+	for i, entry := range entries {
+		if _, typed := slices.BinarySearch(c.t.Names, entry.path); typed || i > 0 && entry.path == entries[i-1].path {
+			d.Failf("JSON path %q is repeated", entry.path)
+		}
+		if d.Err() == nil && entry.values.Tags[entry.row] != NullTag {
+			c.Paths = append(c.Paths, entry.path)
+			c.Values.AppendRange(entry.values, entry.row, entry.row+1)
+		}
+	}
+	c.Offsets = append(c.Offsets, uint64(len(c.Paths)))
+}
+
+func (c *JSONColumn) readValue(d *decoder) {
+	var entries []jsonEntry
+	values, rows := &VariantColumn{typed: c.Values.typed}, len(c.Offsets)
+	d.repeat(func() {
+		path := d.text()
+		if i, typed := slices.BinarySearch(c.t.Names, path); !typed {
+			entries = append(entries, jsonEntry{path, values, values.Len()})
+			values.readValue(d)
+		} else if c.Typed[i].Len() == rows {
+			c.Typed[i].readValue(d)
+		} else {
+			d.Failf("JSON path %q is repeated", path)
+		}
+	})
+	for _, typed := range c.Typed {
+		if typed.Len() == rows && d.charge(1, zeroSize(typed.Type())) {
+			typed.AppendZeros(1)
+		}
+	}
+	c.appendEntries(d, entries)
+}
+
+func (c *JSONColumn) writeValue(e *encoder, row int) {
+	if c.Text.Len() > 0 {
+		e.fail(errors.New("JSON text cannot be written inside a shared variant"))
+		return
+	}
+	lo, hi := c.Offsets.Start(row), c.Offsets.Start(row+1)
+	e.Count(len(c.Typed) + hi - lo)
+	for i, typed := range c.Typed {
+		e.String(c.t.Names[i])
+		typed.writeValue(e, row)
+	}
+	for i := lo; i < hi; i++ {
+		e.String(c.Paths[i])
+		c.Values.writeValue(e, i)
+	}
+}
+
+func (c *JSONColumn) check() error {
+	switch {
+	case c.Text.Len() > 0 && len(c.Offsets) > 0:
+		return errors.New("JSON has both text rows and structured rows")
+	case len(c.Paths) != c.Offsets.total():
+		return errors.New("JSON offsets do not end at the last path")
+	}
+	return errors.Join(c.Text.check(), checkLen(c.Values, len(c.Paths)), columns(c.Typed).check(len(c.Offsets)))
+}

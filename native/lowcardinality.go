@@ -1,0 +1,215 @@
+package native
+
+import (
+	"bytes"
+	"hash/maphash"
+	"math/bits"
+)
+
+const (
+	dictionaryVersion = 1
+
+	// The bits of the word before each block's dictionary.
+	keyWidthMask     = 0xff
+	globalDictionary = 0x100
+	additionalKeys   = 0x200
+	updateDictionary = 0x400
+)
+
+// A LowCardinalityColumn holds each distinct value once.
+type LowCardinalityColumn struct {
+	typed
+	// Dictionary is a *StringColumn or a *FixedColumn, never Nullable.
+	Dictionary Column
+	// Keys has each row's index in Dictionary. If the type is nullable, 0 is NULL.
+	Keys []uint32
+
+	// slots is an open-addressed hash table of key+1, over the first indexed entries.
+	slots   []uint32
+	indexed int
+}
+
+// A dictionary is either kind of column that Dictionary can be.
+type dictionary interface {
+	Column
+	At(row int) []byte
+	Append(value []byte)
+}
+
+var dictionarySeed = maphash.MakeSeed()
+
+// Append adds a row, given as the bytes that Dictionary holds for it.
+func (c *LowCardinalityColumn) Append(value []byte) { c.Keys = append(c.Keys, c.Key(value)) }
+
+// Key returns the index of value in Dictionary, where it adds it if need be.
+func (c *LowCardinalityColumn) Key(value []byte) uint32 {
+	dict := c.Dictionary.(dictionary)
+	if c.indexed == 0 || 2*c.indexed >= len(c.slots) {
+		c.reindex(dict)
+	}
+	slot := c.find(dict, value)
+	if *slot == 0 {
+		dict.Append(value)
+		c.indexed++
+		*slot = uint32(c.indexed)
+	}
+	return *slot - 1
+}
+
+func (c *LowCardinalityColumn) find(dict dictionary, value []byte) *uint32 {
+	for i := maphash.Bytes(dictionarySeed, value); ; i++ {
+		slot := &c.slots[i&uint64(len(c.slots)-1)]
+		if *slot == 0 || bytes.Equal(dict.At(int(*slot-1)), value) {
+			return slot
+		}
+	}
+}
+
+func (c *LowCardinalityColumn) reindex(dict dictionary) {
+	first := c.reserve()
+	c.indexed = dict.Len()
+	c.slots = appendZeros(c.slots[:0], max(4<<bits.Len(uint(c.indexed)), 64))
+	for key := first; key < c.indexed; key++ {
+		*c.find(dict, dict.At(key)) = uint32(key + 1)
+	}
+}
+
+// reserve starts the dictionary as the server expects, with NULL if the type
+// has it and then the zero value. It returns the first key that is not NULL.
+func (c *LowCardinalityColumn) reserve() (first int) {
+	if c.t.Nullable() {
+		first = 1
+	}
+	if c.Dictionary.Len() == 0 {
+		c.Dictionary.AppendZeros(first + 1)
+	}
+	return first
+}
+
+// Len implements [Column].
+func (c *LowCardinalityColumn) Len() int { return len(c.Keys) }
+
+// Size implements [Column].
+func (c *LowCardinalityColumn) Size() int { return 4*len(c.Keys) + c.Dictionary.Size() }
+
+// Truncate implements [Column].
+func (c *LowCardinalityColumn) Truncate(n int) {
+	if c.Keys = c.Keys[:n]; n == 0 {
+		c.Dictionary.Truncate(0)
+		c.indexed = 0
+	}
+}
+
+// AppendZeros implements [Column].
+func (c *LowCardinalityColumn) AppendZeros(n int) {
+	var key uint32
+	if c.reserve() == 0 {
+		key = c.Key(make([]byte, c.t.Base().Width))
+	}
+	c.Keys = appendRepeated(c.Keys, key, n)
+}
+
+// AppendRange implements [Column].
+func (c *LowCardinalityColumn) AppendRange(src Column, lo, hi int) {
+	from := src.(*LowCardinalityColumn)
+	for row := lo; row < hi; row++ {
+		if from.isNull(row) {
+			c.AppendZeros(1)
+		} else {
+			c.Append(from.Dictionary.(dictionary).At(int(from.Keys[row])))
+		}
+	}
+}
+
+func (c *LowCardinalityColumn) isNull(row int) bool { return c.Keys[row] == 0 && c.t.Nullable() }
+
+// Plain returns a copy of the column without LowCardinality.
+func (c *LowCardinalityColumn) Plain() Column {
+	plain := NewColumn(c.t.Elems[0])
+	values := plain
+	if nullable, ok := plain.(*NullableColumn); ok {
+		values = nullable.Values
+		for _, key := range c.Keys {
+			nullable.Nulls = append(nullable.Nulls, 1-byte(min(key, 1)))
+		}
+	}
+	for _, key := range c.Keys {
+		values.AppendRange(c.Dictionary, int(key), int(key)+1)
+	}
+	return plain
+}
+
+func (c *LowCardinalityColumn) readPrefix(d *decoder) {
+	if version := d.Uint(8); version != dictionaryVersion {
+		d.Failf("unknown LowCardinality version %d", version)
+	}
+}
+
+func (c *LowCardinalityColumn) readData(d *decoder, rows int) {
+	if rows == 0 {
+		return
+	}
+	flags := d.Uint(8)
+	switch {
+	case flags&globalDictionary != 0:
+		d.Failf("LowCardinality cannot use a global dictionary")
+	case flags&keyWidthMask > 3 || flags&^(keyWidthMask|updateDictionary) != additionalKeys:
+		d.Failf("invalid LowCardinality flags 0x%x", flags)
+	}
+	size := d.Uint(8)
+	// A dictionary keeps the length-prefixed layout at every revision.
+	if text, ok := c.Dictionary.(*StringColumn); ok {
+		text.readPrefixed(d, clampInt(size))
+	} else {
+		c.Dictionary.readData(d, clampInt(size))
+	}
+	if keys := d.Uint(8); keys != uint64(rows) {
+		d.Failf("LowCardinality has %d keys for %d rows", keys, rows)
+	}
+	var largest uint64
+	if c.Keys, largest = d.readIndexes(c.Keys, rows, 1<<(flags&3)); largest >= size {
+		d.Failf("LowCardinality key %d is outside its dictionary of %d", largest, size)
+	}
+}
+
+func (c *LowCardinalityColumn) encode(e *encoder) func() {
+	e.Uint(8, dictionaryVersion)
+	return func() {
+		if len(c.Keys) == 0 {
+			return
+		}
+		width := indexWidth(c.Dictionary.Len())
+		e.Uint(8, additionalKeys|updateDictionary|uint64(bits.TrailingZeros(uint(width))))
+		e.Uint(8, uint64(c.Dictionary.Len()))
+		c.Dictionary.encode(&encoder{Writer: e.Writer, failure: e.failure})()
+		e.Uint(8, uint64(len(c.Keys)))
+		e.indexes(c.Keys, width)
+	}
+}
+
+func (c *LowCardinalityColumn) readValue(d *decoder) {
+	if c.t.Nullable() && d.Byte() != 0 {
+		if d.charge(2, zeroSize(c.t.Base())) {
+			c.AppendZeros(1)
+		}
+		return
+	}
+	size := c.t.Base().Width
+	if size == 0 {
+		size = d.length()
+	}
+	if value := d.borrow(size, 1); d.charge(1, 4) {
+		c.Append(value)
+	}
+}
+
+func (c *LowCardinalityColumn) writeValue(e *encoder, row int) {
+	if c.t.Nullable() {
+		e.Bool(c.isNull(row))
+	}
+	if !c.isNull(row) {
+		c.Dictionary.writeValue(e, int(c.Keys[row]))
+	}
+}
+
+func (c *LowCardinalityColumn) check() error { return c.Dictionary.check() }

@@ -1,0 +1,90 @@
+package native
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+)
+
+// A Variant is a Go value together with the ClickHouse type that it has, or
+// should have, in a Variant, Dynamic or JSON column. The zero Variant is NULL.
+type Variant struct {
+	Type  string
+	Value any
+}
+
+// String formats the value alone.
+func (v Variant) String() string { return fmt.Sprint(v.Value) }
+
+// MarshalJSON renders the value alone.
+func (v Variant) MarshalJSON() ([]byte, error) { return json.Marshal(v.Value) }
+
+// A Pair is an entry of a Map. A slice of them keeps the Map's order and its
+// repeated keys, as does a slice of any other struct of two fields.
+type Pair struct{ Key, Value any }
+
+// A Row is a row whose columns are known only at run time.
+type Row struct {
+	// Columns names the values. The rows of a result share this slice.
+	// On insert, nil means all the table's columns, in order.
+	Columns []string
+	Values  []any
+}
+
+// Get returns the value of the first column of that name, and whether there is one.
+func (r Row) Get(column string) (any, bool) {
+	if i := slices.Index(r.Columns, column); i >= 0 && i < len(r.Values) {
+		return r.Values[i], true
+	}
+	return nil, false
+}
+
+// MarshalJSON renders an object with the columns in order, or an array if they have no names.
+func (r Row) MarshalJSON() ([]byte, error) {
+	if len(r.Columns) != len(r.Values) {
+		return json.Marshal(r.Values)
+	}
+	out := []byte{'{'}
+	for i, column := range r.Columns {
+		member, err := json.Marshal(map[string]any{column: r.Values[i]})
+		if err != nil {
+			return nil, err
+		}
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, member[1:len(member)-1]...)
+	}
+	return append(out, '}'), nil
+}
+
+// A ConversionError reports a value that cannot pass exactly between a column and Go.
+type ConversionError struct {
+	// Row counts from 0. It is -1 if no value of these types could be converted.
+	Row    int
+	Column string
+	Type   *Type
+	GoType reflect.Type // nil for an untyped nil
+	// Value is the offending value, or element of one, as text.
+	Value string
+	// Writing is true from Go to the column, and false from the column to Go.
+	Writing bool
+	// Suggestion is a Go type that holds every value of the column.
+	Suggestion reflect.Type
+	Err        error
+}
+
+func (e *ConversionError) Error() string {
+	where, from, to := fmt.Sprintf("column %q", e.Column), fmt.Sprintf("%.200v", e.Type), fmt.Sprint(e.GoType)
+	if e.Writing {
+		from, to = to, from
+	}
+	if e.Row >= 0 {
+		where, from = fmt.Sprintf("row %d, %s", e.Row, where), fmt.Sprintf("%s (%s)", e.Value, from)
+	}
+	return fmt.Sprintf("%s: cannot convert %s to %s: %v; the column's own Go type is %v", where, from, to, e.Err, e.Suggestion)
+}
+
+// Unwrap returns the cause.
+func (e *ConversionError) Unwrap() error { return e.Err }

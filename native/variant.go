@@ -1,0 +1,252 @@
+package native
+
+import (
+	"fmt"
+	"math"
+)
+
+// NullTag is the tag of a NULL row in a [VariantColumn].
+const NullTag = math.MaxUint32
+
+const (
+	nullDiscriminator = 255
+
+	modeBasic   = 0
+	modeCompact = 1
+)
+
+// A VariantColumn holds a value of one of several types, or NULL, in each row.
+// A Variant's members are fixed by its type; a Dynamic's grow as needed.
+type VariantColumn struct {
+	typed
+	// Members has one column for each type, with its values in row order.
+	Members []Column
+	// Tags has each row's index in Members, or NullTag.
+	Tags []uint32
+	// Positions has each row's index within its member.
+	Positions []uint32
+
+	byName map[string]int
+	// How the column was read, and so how it is written.
+	compact, flattened bool
+	shared             int // the index of SharedVariant while a Dynamic is read
+}
+
+// Member returns the index in Members of type t, which a Dynamic column adds
+// if need be. It returns -1 if the column cannot hold t.
+func (c *VariantColumn) Member(t *Type) int {
+	for i, m := range c.Members[:min(len(c.Members), 8)] {
+		if m.Type() == t {
+			return i
+		}
+	}
+	if c.byName == nil {
+		c.byName = map[string]int{}
+	}
+	for i := len(c.byName); i < len(c.Members); i++ {
+		c.byName[c.Members[i].Type().String()] = i
+	}
+	if i, ok := c.byName[t.String()]; ok {
+		return i
+	}
+	if c.t.Kind != KindDynamic || t.Nullable() {
+		return -1
+	}
+	c.Members = append(c.Members, NewColumn(t))
+	return len(c.Members) - 1
+}
+
+// Select adds a row whose value is the one last appended to a member.
+func (c *VariantColumn) Select(member int) {
+	c.Tags = append(c.Tags, uint32(member))
+	c.Positions = append(c.Positions, uint32(c.Members[member].Len()-1))
+}
+
+// Len implements [Column].
+func (c *VariantColumn) Len() int { return len(c.Tags) }
+
+// Size implements [Column].
+func (c *VariantColumn) Size() int { return 8*len(c.Tags) + columns(c.Members).size() }
+
+// Truncate implements [Column].
+func (c *VariantColumn) Truncate(n int) {
+	switch {
+	case n > 0:
+		for row := len(c.Tags) - 1; row >= n; row-- {
+			if tag := c.Tags[row]; tag != NullTag {
+				c.Members[tag].Truncate(int(c.Positions[row]))
+			}
+		}
+	case c.t.Kind == KindDynamic:
+		c.Members, c.byName, c.compact, c.flattened = nil, nil, false, false
+	default:
+		c.compact = false
+		columns(c.Members).truncate(0)
+	}
+	c.Tags, c.Positions = c.Tags[:n], c.Positions[:n]
+}
+
+// AppendZeros implements [Column].
+func (c *VariantColumn) AppendZeros(n int) {
+	c.Tags, c.Positions = appendRepeated(c.Tags, NullTag, n), appendZeros(c.Positions, n)
+}
+
+// AppendRange implements [Column].
+func (c *VariantColumn) AppendRange(src Column, lo, hi int) {
+	from := src.(*VariantColumn)
+	for row := lo; row < hi; row++ {
+		if from.Tags[row] == NullTag {
+			c.AppendZeros(1)
+			continue
+		}
+		values, at := from.Members[from.Tags[row]], int(from.Positions[row])
+		member := c.Member(values.Type())
+		c.Members[member].AppendRange(values, at, at+1)
+		c.Select(member)
+	}
+}
+
+func (c *VariantColumn) readPrefix(d *decoder) {
+	if c.t.Kind == KindDynamic {
+		defer d.leave()
+		if !d.enter() {
+			return
+		}
+		c.readTypes(d)
+	}
+	if !c.flattened {
+		mode := d.Uint(8)
+		if c.compact = mode == modeCompact; mode > modeCompact {
+			d.Failf("unknown Variant discriminator mode %d", mode)
+		}
+	}
+	columns(c.Members).readPrefix(d)
+}
+
+// discriminators returns their width on the wire, and the one that means NULL.
+func (c *VariantColumn) discriminators() (width int, null uint32) {
+	if c.flattened {
+		return indexWidth(len(c.Members) + 1), uint32(len(c.Members))
+	}
+	return 1, nullDiscriminator
+}
+
+func (c *VariantColumn) readData(d *decoder, rows int) {
+	width, null := c.discriminators()
+	if d.charge(rows, 4); c.compact {
+		c.readCompactTags(d, rows)
+	} else {
+		c.Tags, _ = d.readIndexes(c.Tags, rows, width)
+	}
+	c.Positions = appendZeros(c.Positions, len(c.Tags))
+	counts := make([]uint32, len(c.Members))
+	for row, tag := range c.Tags {
+		switch {
+		case tag == null:
+			c.Tags[row] = NullTag
+		case tag >= uint32(len(counts)):
+			d.Failf("discriminator %d is outside the %d types", tag, len(counts))
+			return
+		default:
+			c.Positions[row] = counts[tag]
+			counts[tag]++
+		}
+	}
+	for i, member := range c.Members {
+		member.readData(d, int(counts[i]))
+	}
+	if c.t.Kind == KindDynamic && !c.flattened && d.Err() == nil {
+		c.unpackShared(d)
+	}
+}
+
+func (c *VariantColumn) readCompactTags(d *decoder, rows int) {
+	for len(c.Tags) < rows && d.Err() == nil {
+		n := d.Count("size of a discriminator group", rows-len(c.Tags))
+		switch format := d.Byte(); {
+		case format > 1 || n == 0:
+			d.Failf("invalid discriminator group of format %d and size %d", format, n)
+		case format == 0:
+			c.Tags, _ = d.readIndexes(c.Tags, n, 1)
+		case d.charge(n, 4):
+			c.Tags = appendRepeated(c.Tags, uint32(d.Byte()), n)
+		}
+	}
+}
+
+func (c *VariantColumn) encode(e *encoder) func() {
+	if c.t.Kind == KindDynamic {
+		c = c.writeTypes(e)
+	}
+	if c.compact {
+		e.Uint(8, modeCompact)
+	} else if !c.flattened {
+		e.Uint(8, modeBasic)
+	}
+	members := columns(c.Members).encode(e)
+	return func() {
+		if c.compact && len(c.Tags) > 0 {
+			e.Count(len(c.Tags))
+			e.Byte(0)
+		}
+		width, null := c.discriminators()
+		for _, tag := range c.Tags {
+			e.Uint(width, uint64(min(tag, null)))
+		}
+		members()
+	}
+}
+
+func (c *VariantColumn) readValue(d *decoder) {
+	defer d.leave()
+	if !d.enter() || !d.charge(1, 8) {
+		return
+	}
+	member := -1
+	if c.t.Kind == KindDynamic {
+		if t := d.binaryType(); t.Kind != KindNothing {
+			member = c.listedMember(d, t)
+		}
+	} else if tag := int(d.Byte()); tag < len(c.Members) {
+		member = tag
+	} else if tag != nullDiscriminator {
+		d.Failf("discriminator %d is outside the %d types", tag, len(c.Members))
+	}
+	if member < 0 {
+		c.AppendZeros(1)
+		return
+	}
+	c.Members[member].readValue(d)
+	c.Select(member)
+}
+
+func (c *VariantColumn) writeValue(e *encoder, row int) {
+	switch tag := c.Tags[row]; {
+	case c.t.Kind == KindVariant:
+		e.Byte(byte(tag))
+	case tag == NullTag:
+		e.Byte(kinds[KindNothing].tag)
+	default:
+		e.binaryType(c.Members[tag].Type())
+	}
+	if tag := c.Tags[row]; tag != NullTag {
+		c.Members[tag].writeValue(e, int(c.Positions[row]))
+	}
+}
+
+func (c *VariantColumn) check() error {
+	counts := make([]int, len(c.Members))
+	for _, tag := range c.Tags {
+		if tag < uint32(len(counts)) {
+			counts[tag]++
+		} else if tag != NullTag {
+			return fmt.Errorf("tag %d is outside the %d types", tag, len(counts))
+		}
+	}
+	for i, member := range c.Members {
+		if err := checkLen(member, counts[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

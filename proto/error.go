@@ -1,0 +1,119 @@
+package proto
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/chnative/chnative/internal/wire"
+)
+
+// A ServerError is an exception that the server reported.
+type ServerError struct {
+	Code Code
+	// Class is the exception's C++ class, such as "DB::Exception".
+	Class   string
+	Message string
+	Stack   string
+	// Cause is the exception that led to this one. Only old servers send it.
+	Cause *ServerError
+}
+
+func (e *ServerError) Error() string { return e.Code.Error() + ": " + e.Message }
+
+// Unwrap returns the code, so that errors.Is can match it, and the cause.
+func (e *ServerError) Unwrap() []error {
+	if e.Cause == nil {
+		return []error{e.Code}
+	}
+	return []error{e.Code, e.Cause}
+}
+
+func readException(in *wire.Reader) (first *ServerError) {
+	const maxCauses = 100
+	link := &first
+	for range maxCauses {
+		e := &ServerError{Code: Code(in.Uint(4)), Class: in.String(maxText), Message: in.String(maxText), Stack: in.String(maxText)}
+		e.Message = strings.TrimPrefix(e.Message, e.Class+": ")
+		if *link, link = e, &e.Cause; in.Byte() == 0 {
+			return first
+		}
+	}
+	in.Failf("exception has more than %d causes", maxCauses)
+	return first
+}
+
+// A Code is the number of a server error. It is an error itself, for errors.Is.
+type Code int32
+
+// The codes that programs most often act on.
+const (
+	CodeNoSuchColumn          Code = 16
+	CodeBadArguments          Code = 36
+	CodeUnknownFunction       Code = 46
+	CodeUnknownIdentifier     Code = 47
+	CodeTypeMismatch          Code = 53
+	CodeTableAlreadyExists    Code = 57
+	CodeUnknownTable          Code = 60
+	CodeSyntaxError           Code = 62
+	CodeUnknownDatabase       Code = 81
+	CodeDatabaseAlreadyExists Code = 82
+	CodeUnknownSetting        Code = 115
+	CodeTimeoutExceeded       Code = 159
+	CodeReadOnly              Code = 164
+	CodeQuotaExceeded         Code = 201
+	CodeTooManyQueries        Code = 202
+	CodeSocketTimeout         Code = 209
+	CodeNetworkError          Code = 210
+	CodeQueryIDInUse          Code = 216
+	CodeMemoryLimitExceeded   Code = 241
+	CodeTableIsReadOnly       Code = 242
+	CodeTooManyParts          Code = 252
+	CodeUnknownInsertStatus   Code = 319
+	CodeQueryWasCancelled     Code = 394
+	CodeUnknownParameter      Code = 456
+	CodeViolatedConstraint    Code = 469
+	CodeAccessDenied          Code = 497
+	CodeAuthenticationFailed  Code = 516
+	CodeKeeperException       Code = 999
+)
+
+var codeNames = map[Code]string{
+	CodeNoSuchColumn:          "NO_SUCH_COLUMN_IN_TABLE",
+	CodeBadArguments:          "BAD_ARGUMENTS",
+	CodeUnknownFunction:       "UNKNOWN_FUNCTION",
+	CodeUnknownIdentifier:     "UNKNOWN_IDENTIFIER",
+	CodeTypeMismatch:          "TYPE_MISMATCH",
+	CodeTableAlreadyExists:    "TABLE_ALREADY_EXISTS",
+	CodeUnknownTable:          "UNKNOWN_TABLE",
+	CodeSyntaxError:           "SYNTAX_ERROR",
+	CodeUnknownDatabase:       "UNKNOWN_DATABASE",
+	CodeDatabaseAlreadyExists: "DATABASE_ALREADY_EXISTS",
+	CodeUnknownSetting:        "UNKNOWN_SETTING",
+	CodeTimeoutExceeded:       "TIMEOUT_EXCEEDED",
+	CodeReadOnly:              "READONLY",
+	CodeQuotaExceeded:         "QUOTA_EXCEEDED",
+	CodeTooManyQueries:        "TOO_MANY_SIMULTANEOUS_QUERIES",
+	CodeSocketTimeout:         "SOCKET_TIMEOUT",
+	CodeNetworkError:          "NETWORK_ERROR",
+	CodeQueryIDInUse:          "QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING",
+	CodeMemoryLimitExceeded:   "MEMORY_LIMIT_EXCEEDED",
+	CodeTableIsReadOnly:       "TABLE_IS_READ_ONLY",
+	CodeTooManyParts:          "TOO_MANY_PARTS",
+	CodeUnknownInsertStatus:   "UNKNOWN_STATUS_OF_INSERT",
+	CodeQueryWasCancelled:     "QUERY_WAS_CANCELLED",
+	CodeUnknownParameter:      "UNKNOWN_QUERY_PARAMETER",
+	CodeViolatedConstraint:    "VIOLATED_CONSTRAINT",
+	CodeAccessDenied:          "ACCESS_DENIED",
+	CodeAuthenticationFailed:  "AUTHENTICATION_FAILED",
+	CodeKeeperException:       "KEEPER_EXCEPTION",
+}
+
+// Name returns the server's name for one of the Code constants, and "" for other codes.
+func (c Code) Name() string { return codeNames[c] }
+
+func (c Code) Error() string {
+	if name := c.Name(); name != "" {
+		return fmt.Sprintf("ClickHouse error %d (%s)", int32(c), name)
+	}
+	return fmt.Sprintf("ClickHouse error %d", int32(c))
+}

@@ -1,0 +1,180 @@
+package sqldriver
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+
+	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/statement"
+)
+
+type connection struct {
+	conn *conn.Conn
+	tx   *transaction
+	args []any // reused by each call
+}
+
+var (
+	_ driver.ConnBeginTx        = (*connection)(nil)
+	_ driver.ConnPrepareContext = (*connection)(nil)
+	_ driver.ExecerContext      = (*connection)(nil)
+	_ driver.QueryerContext     = (*connection)(nil)
+	_ driver.NamedValueChecker  = (*connection)(nil)
+	_ driver.Pinger             = (*connection)(nil)
+	_ driver.SessionResetter    = (*connection)(nil)
+	_ driver.Validator          = (*connection)(nil)
+	_ driver.StmtExecContext    = (*stmt)(nil)
+	_ driver.StmtQueryContext   = (*stmt)(nil)
+)
+
+func (c *connection) Close() error {
+	c.conn.Close()
+	return nil
+}
+
+func (c *connection) Ping(ctx context.Context) error { return badIfLost(c.conn.Ping(ctx)) }
+
+func (c *connection) IsValid() bool { return c.conn.Idle() }
+
+// ResetSession keeps the session, since tools count on their SET and USE. A dead
+// socket without one needs no check here: the next statement replaces it.
+func (c *connection) ResetSession(ctx context.Context) error {
+	if !c.conn.SessionChanged() {
+		return nil
+	}
+	return badIfLost(c.conn.Connect(ctx))
+}
+
+// badIfLost makes database/sql drop the connection. Nothing has been sent then.
+func badIfLost(err error) error {
+	if errors.Is(err, conn.ErrSessionLost) {
+		return fmt.Errorf("%w: %w", driver.ErrBadConn, err)
+	}
+	return err
+}
+
+// CheckNamedValue takes every value as it is: what it must become depends on the column.
+func (c *connection) CheckNamedValue(*driver.NamedValue) error { return nil }
+
+// split returns values that are valid until the next call.
+func (c *connection) split(ctx context.Context, named []driver.NamedValue) ([]any, conn.Options, error) {
+	c.args = c.args[:0]
+	for i := range named {
+		if arg := &named[i]; arg.Name == "" {
+			c.args = append(c.args, arg.Value)
+		} else {
+			c.args = append(c.args, sql.Named(arg.Name, arg.Value))
+		}
+	}
+	return statement.Split(ctx, c.args)
+}
+
+func (c *connection) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	s := statement.Parse(query)
+	return c.exec(ctx, &s, args, false)
+}
+
+func (c *connection) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	s := statement.Parse(query)
+	return c.query(ctx, &s, args)
+}
+
+func (c *connection) exec(ctx context.Context, s *statement.Statement, args []driver.NamedValue, prepared bool) (driver.Result, error) {
+	values, options, err := c.split(ctx, args)
+	defer clear(c.args)
+	var written int64
+	switch {
+	case err != nil:
+	case c.tx != nil && prepared && s.HasRows():
+		written, err = c.tx.pending.Add(ctx, c.conn, s, values, options)
+	default:
+		err = c.inOrder(ctx, s, func() (err error) {
+			written, err = s.Exec(ctx, c.conn, values, options)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, badIfLost(err)
+	}
+	return driver.RowsAffected(written), nil
+}
+
+func (c *connection) query(ctx context.Context, s *statement.Statement, args []driver.NamedValue) (driver.Rows, error) {
+	values, options, err := c.split(ctx, args)
+	defer clear(c.args)
+	if err != nil {
+		return nil, err
+	}
+	r := new(rows)
+	r.keepExtras(&options)
+	err = c.inOrder(ctx, s, func() (err error) {
+		if r.result, _, err = s.Query(ctx, c.conn, values, options); r.result == nil {
+			return err
+		}
+		return r.start()
+	})
+	if err != nil {
+		return nil, badIfLost(err)
+	}
+	return r, nil
+}
+
+// inOrder runs a statement, after a transaction's rows if it writes or could change where they go.
+func (c *connection) inOrder(ctx context.Context, s *statement.Statement, run func() error) error {
+	if c.tx == nil || s.Effect == sqltext.Reads || s.Effect == sqltext.Sets {
+		return run()
+	}
+	if err := c.tx.flush(ctx); err != nil {
+		return err
+	}
+	err := run()
+	c.tx.wrote = c.tx.wrote || err == nil && s.Effect != sqltext.Scopes || errors.Is(err, conn.ErrOutcomeUnknown)
+	return err
+}
+
+func (c *connection) Prepare(query string) (driver.Stmt, error) {
+	return c.PrepareContext(context.Background(), query)
+}
+
+// PrepareContext sends nothing: ClickHouse has no prepared statements.
+func (c *connection) PrepareContext(_ context.Context, query string) (driver.Stmt, error) {
+	return &stmt{c, statement.Parse(query)}, nil
+}
+
+type stmt struct {
+	connection *connection
+	parsed     statement.Statement
+}
+
+// Close leaves a transaction's rows where they are, on the connection.
+func (s *stmt) Close() error { return nil }
+
+func (s *stmt) NumInput() int { return -1 }
+
+func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
+	return s.connection.exec(ctx, &s.parsed, args, true)
+}
+
+func (s *stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
+	return s.connection.query(ctx, &s.parsed, args)
+}
+
+func (s *stmt) Exec(args []driver.Value) (driver.Result, error) {
+	return s.ExecContext(context.Background(), unnamed(args))
+}
+
+func (s *stmt) Query(args []driver.Value) (driver.Rows, error) {
+	return s.QueryContext(context.Background(), unnamed(args))
+}
+
+func unnamed(args []driver.Value) []driver.NamedValue {
+	named := make([]driver.NamedValue, len(args))
+	for i, arg := range args {
+		named[i] = driver.NamedValue{Ordinal: i + 1, Value: arg}
+	}
+	return named
+}

@@ -1,0 +1,84 @@
+// Package sqldriver is the database/sql driver, named "clickhouse-native":
+//
+//	import _ "github.com/chnative/chnative/sqldriver"
+//
+//	db, err := sql.Open("clickhouse-native", "clickhouse://localhost:9000")
+//
+// Arguments and options are those of package chnative. [Rows] inserts a slice
+// of structs, [Scan] scans into any type that chnative can, and [Conn] leads to
+// the rest of that package.
+//
+// # Transactions
+//
+// A transaction is a batch. The rows given to its prepared INSERTs wait, unseen
+// by reads, until Commit stores them or Rollback drops them. Any other write
+// runs at once, after the rows that came before it, and cannot be rolled back.
+// Outside a transaction, every Exec is stored before it returns.
+package sqldriver
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+
+	"github.com/chnative/chnative"
+	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/internal/statement"
+)
+
+func init() { sql.Register("clickhouse-native", nativeDriver{}) }
+
+type nativeDriver struct{}
+
+func (d nativeDriver) Open(dsn string) (driver.Conn, error) {
+	c, err := d.OpenConnector(dsn)
+	if err != nil {
+		return nil, err
+	}
+	return c.Connect(context.Background())
+}
+
+func (nativeDriver) OpenConnector(dsn string) (driver.Connector, error) {
+	config, err := conn.ParseDSN(dsn)
+	if err != nil {
+		return nil, err
+	}
+	return NewConnector(config)
+}
+
+// NewConnector returns a connector for [sql.OpenDB]. The pool is then
+// database/sql's, so size it with [sql.DB.SetMaxOpenConns] and its kin.
+func NewConnector(config *chnative.Config) (driver.Connector, error) {
+	dialer, err := conn.NewDialer(config)
+	if err != nil {
+		return nil, err
+	}
+	return connector{dialer}, nil
+}
+
+type connector struct{ dialer *conn.Dialer }
+
+func (connector) Driver() driver.Driver { return nativeDriver{} }
+
+func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
+	socket := c.dialer.NewConn()
+	if err := socket.Connect(ctx); err != nil {
+		return nil, err
+	}
+	return &connection{conn: socket}, nil
+}
+
+// Rows makes a slice the argument of an INSERT without values, which then stores
+// it as [chnative.Insert] does. If the statement lists columns, only those are set.
+func Rows[T any](rows []T) any { return statement.Slice[T](rows) }
+
+// Conn gives the typed API to the connection that [sql.Conn.Raw] passes to its
+// function. It must not be used after that function returns.
+func Conn(driverConn any) (*chnative.Conn, error) {
+	c, ok := driverConn.(*connection)
+	if !ok {
+		return nil, fmt.Errorf("%T is not a connection of the clickhouse-native driver", driverConn)
+	}
+	return chnative.NewConn(c.conn), nil
+}

@@ -1,0 +1,148 @@
+package sqldriver
+
+import (
+	"cmp"
+	"database/sql/driver"
+	"fmt"
+	"io"
+	"math"
+	"reflect"
+
+	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/native"
+)
+
+// rows serves a result, and then its totals and its extremes as further result sets.
+type rows struct {
+	result *conn.Result // nil once the first set has been read
+	extras []*native.Block
+
+	names []string
+	types []*native.Type
+
+	cells convert.Cells
+	row   int // in the current block, which has size rows
+	size  int
+
+	values values
+}
+
+var (
+	_ driver.RowsNextResultSet              = (*rows)(nil)
+	_ driver.RowsColumnTypeDatabaseTypeName = (*rows)(nil)
+	_ driver.RowsColumnTypeLength           = (*rows)(nil)
+	_ driver.RowsColumnTypeNullable         = (*rows)(nil)
+	_ driver.RowsColumnTypePrecisionScale   = (*rows)(nil)
+	_ driver.RowsColumnTypeScanType         = (*rows)(nil)
+)
+
+// keepExtras makes result sets of the totals and extremes that no option takes.
+func (r *rows) keepExtras(options *conn.Options) {
+	keep := func(b *native.Block) error {
+		r.extras = append(r.extras, b.Clone())
+		return nil
+	}
+	if options.OnTotals == nil {
+		options.OnTotals = keep
+	}
+	if options.OnExtremes == nil {
+		options.OnExtremes = keep
+	}
+}
+
+// start reads the header or, for a statement without a result, the whole reply.
+func (r *rows) start() error {
+	header, err := r.result.Next()
+	if header == nil {
+		r.result = nil
+		return err
+	}
+	r.describe(header)
+	return nil
+}
+
+func (r *rows) describe(b *native.Block) {
+	r.names, r.types = make([]string, len(b.Fields)), make([]*native.Type, len(b.Fields))
+	for i, f := range b.Fields {
+		r.names[i], r.types[i] = f.Name, f.Column.Type()
+	}
+	r.enter(b)
+}
+
+func (r *rows) enter(b *native.Block) {
+	r.values.drop()
+	r.cells.Start(b)
+	r.row, r.size = -1, b.Rows()
+}
+
+func (r *rows) advance() error {
+	for r.row++; r.row >= r.size; r.row++ {
+		if r.result == nil {
+			return io.EOF
+		}
+		block, err := r.result.Next()
+		if block == nil {
+			r.result = nil
+			return cmp.Or(err, io.EOF)
+		}
+		if len(block.Fields) != len(r.names) {
+			return fmt.Errorf("the server sent %d columns after announcing %d", len(block.Fields), len(r.names))
+		}
+		r.enter(block)
+	}
+	return nil
+}
+
+func (r *rows) Close() error {
+	r.unlist()
+	if r.result == nil {
+		return nil
+	}
+	return r.result.Close()
+}
+
+func (r *rows) HasNextResultSet() bool { return r.result != nil || len(r.extras) > 0 }
+
+func (r *rows) NextResultSet() error {
+	for r.result != nil {
+		r.row = r.size
+		if err := r.advance(); err != nil && err != io.EOF { //nolint:errorlint // advance returns it bare
+			return err
+		}
+	}
+	if len(r.extras) == 0 {
+		return io.EOF
+	}
+	r.describe(r.extras[0])
+	r.extras = r.extras[1:]
+	return nil
+}
+
+func (r *rows) Columns() []string { return r.names }
+
+func (r *rows) ColumnTypeDatabaseTypeName(i int) string { return r.types[i].String() }
+
+func (r *rows) ColumnTypeScanType(i int) reflect.Type { return convert.ScanType(r.types[i]) }
+
+func (r *rows) ColumnTypeNullable(i int) (nullable, ok bool) { return r.types[i].Nullable(), true }
+
+func (r *rows) ColumnTypeLength(i int) (length int64, ok bool) {
+	switch t := r.types[i].Base(); t.Kind {
+	case native.KindFixedString:
+		return int64(t.Width), true
+	case native.KindString:
+		return math.MaxInt64, true
+	}
+	return 0, false
+}
+
+func (r *rows) ColumnTypePrecisionScale(i int) (precision, scale int64, ok bool) {
+	switch t := r.types[i].Base(); t.Kind {
+	case native.KindDecimal:
+		return int64(t.Precision), int64(t.Scale), true
+	case native.KindDateTime64, native.KindTime64:
+		return int64(t.Scale), 0, true
+	}
+	return 0, 0, false
+}
