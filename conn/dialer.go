@@ -157,6 +157,8 @@ func (d *Dialer) dialHost(parent context.Context, address string, hello proto.He
 	switch {
 	case parent.Err() != nil:
 		return nil, contextError(parent)
+	case ctx.Err() != nil && l != nil:
+		return nil, fmt.Errorf("connected, but no login in %v (dial_timeout); an HTTP port stays silent like this: %w", timeout, os.ErrDeadlineExceeded)
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("no answer in %v (dial_timeout): %w", timeout, os.ErrDeadlineExceeded)
 	}

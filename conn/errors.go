@@ -56,6 +56,15 @@ var refusalCodes = []proto.Code{
 	20, 42, 457,
 }
 
+// garbledCodes are the errors of a server that may have failed to read a block.
+// It then goes on skipping data, and answers pings, but not queries. They are
+// ATTEMPT_TO_READ_AFTER_EOF, CANNOT_READ_ALL_DATA, TOO_LARGE_SIZE_COMPRESSED,
+// CHECKSUM_DOESNT_MATCH, LOGICAL_ERROR, UNKNOWN_TYPE, UNKNOWN_COMPRESSION_METHOD,
+// UNKNOWN_PACKET_FROM_CLIENT, UNEXPECTED_PACKET_FROM_CLIENT, INCORRECT_DATA,
+// TOO_LARGE_ARRAY_SIZE, TOO_LARGE_STRING_SIZE, CORRUPTED_DATA,
+// UNKNOWN_BLOCK_INFO_FIELD, CANNOT_DECOMPRESS and UNKNOWN_CODEC.
+var garbledCodes = []proto.Code{32, 33, 39, 40, 49, 50, 89, 99, 101, 117, 128, 131, 246, 261, 271, 432}
+
 // Temporary reports whether the cause of err may pass by itself: a network
 // fault, a timeout, or a server that is overloaded or restarting.
 func Temporary(err error) bool {

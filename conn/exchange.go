@@ -48,10 +48,11 @@ type exchange struct {
 	listener *listener
 
 	// These three are set under link.writeMu.
-	cancelled, over bool
-	giveUp          *time.Timer
+	cancelled, settled bool
+	giveUp             *time.Timer
 
-	err error
+	over bool
+	err  error
 }
 
 // start sends the statement. If it fails, the exchange is over.
@@ -166,8 +167,8 @@ func (x *exchange) next() (*proto.Packet, error) {
 		return nil, x.end(err, false)
 	case p.Kind == proto.KindException:
 		x.link.doubted = true
-		return nil, x.end(p.Exception, true)
-	case p.Kind == proto.KindPong:
+		return nil, x.end(p.Exception, x.conn.sessionChanged || !slices.Contains(garbledCodes, p.Exception.Code))
+	case p.Kind == proto.KindPong, p.Kind == proto.KindEndOfStream && x.link.reader.Buffered():
 		return nil, x.end(errUnexpected(p), false)
 	case p.Block != nil:
 		p.Block.TimeZone = x.zone
@@ -191,7 +192,7 @@ func (l *link) interrupt() {
 // not do so soon. It may be called from any goroutine.
 func (x *exchange) cancel() {
 	_ = x.write(false, func(w *proto.Writer) error { // a failure shows in the read
-		if x.over {
+		if x.settled {
 			return nil
 		}
 		wait := cancelWait
@@ -204,7 +205,14 @@ func (x *exchange) cancel() {
 	})
 }
 
-// end settles the exchange and the connection, and returns the error for the
+// settle makes it too late to cancel.
+func (x *exchange) settle() {
+	x.link.writeMu.Lock()
+	defer x.link.writeMu.Unlock()
+	x.settled = true
+}
+
+// end finishes the exchange, frees the connection, and returns the error for the
 // caller. If inStep is set, the reply was read to its end.
 func (x *exchange) end(err error, inStep bool) error {
 	if x.over {
@@ -215,9 +223,8 @@ func (x *exchange) end(err error, inStep bool) error {
 		l.close()
 		x.stopListener()
 	}
-	l.writeMu.Lock()
+	x.settle()
 	x.over = true
-	l.writeMu.Unlock()
 	interrupted := x.stopWatching != nil && !x.stopWatching()
 	if _, fromServer := errors.AsType[*proto.ServerError](err); err != nil && !fromServer && interrupted {
 		err = contextError(x.ctx)

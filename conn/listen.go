@@ -96,6 +96,9 @@ func (x *exchange) read(l *listener) (*proto.Packet, error) {
 		if err != nil {
 			return nil, err
 		}
+		if (p.Kind == proto.KindLog || p.Kind == proto.KindProfileEvents) && p.Block.Column("host_name") == nil && p.Block.Rows() > 0 {
+			return nil, errUnexpected(p) // rows of the result, under a damaged packet type
+		}
 		switch p.Kind {
 		case proto.KindProgress:
 			addProgress(&x.summary.Progress, p.Progress)

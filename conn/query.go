@@ -1,8 +1,10 @@
 package conn
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/chnative/chnative/internal/sqltext"
@@ -16,7 +18,13 @@ const drainTime = 10 * time.Millisecond
 
 // A Result is the reply to a statement. Its connection is busy until Next has
 // returned nil or an error, or until Close.
-type Result struct{ x exchange }
+type Result struct {
+	x exchange
+	// No checksum covers a packet's type, so the shape of the reply is checked:
+	// a header, blocks like it, and a block without columns.
+	columns        int
+	closed, extras bool
+}
 
 // Query sends a statement of any kind, except an INSERT that needs blocks.
 func (c *Conn) Query(ctx context.Context, sql string, options Options) (*Result, error) {
@@ -44,12 +52,17 @@ func (r *Result) Next() (*native.Block, error) {
 		case err != nil:
 			return nil, err
 		case p.Kind == proto.KindEndOfStream:
-			return nil, x.end(nil, true)
+			err := r.checkEnd()
+			return nil, x.end(err, err == nil)
 		case len(p.Block.Fields) == 0:
+			r.closed = true
 		case p.Kind == proto.KindData && x.effect == sqltext.Inserts:
 			x.wentOut = false
 			return nil, x.endEmpty(errWantsBlocks)
 		case p.Kind == proto.KindData:
+			if r.columns = cmp.Or(r.columns, len(p.Block.Fields)); r.columns != len(p.Block.Fields) {
+				return nil, x.end(errUnexpected(p), false)
+			}
 			x.rows += int64(p.Block.Rows())
 			return p.Block, nil
 		default:
@@ -61,9 +74,25 @@ func (r *Result) Next() (*native.Block, error) {
 	return nil, x.err
 }
 
+// checkEnd makes sure that what looked like the end of the reply was that.
+func (r *Result) checkEnd() error {
+	x := &r.x
+	if x.settle(); x.cancelled {
+		return nil
+	}
+	// FORMAT Null counts rows that it does not send.
+	if r.extras && x.summary.ResultRows > uint64(x.rows) && !sqltext.HasPhrase(x.sql, "FORMAT", "Null") {
+		return fmt.Errorf("protocol error: %d of the result's %d rows arrived", x.rows, x.summary.ResultRows)
+	}
+	if !r.closed && (r.columns > 0 || x.effect == sqltext.Reads) {
+		return x.link.roundTrip()
+	}
+	return nil
+}
+
 func (r *Result) deliver(p *proto.Packet) error {
 	callback := r.x.options.OnTotals
-	if p.Kind == proto.KindExtremes {
+	if r.extras = true; p.Kind == proto.KindExtremes {
 		callback = r.x.options.OnExtremes
 	}
 	if callback == nil {

@@ -8,7 +8,8 @@ import (
 // writable returns l without the forms that a client may not send at a revision.
 func (l Layout) writable(t *Type, revision int) Layout {
 	out := Layout{Serialization: l.Serialization & allowedForms(t, revision) &^ Detached}
-	if t.Kind == KindTuple && l.Elems != nil {
+	if t.Kind == KindTuple {
+		out.Serialization = 0 // the server takes special forms of the elements only
 		for i, elem := range t.Elems {
 			out.Elems = append(out.Elems, l.elem(i).writable(elem, revision))
 		}

@@ -71,7 +71,7 @@ func valueStateLayout(name string, version int, arg *Type, args int) stateReader
 	// The types whose states hold the plain value.
 	plain := number || arg.Kind == KindDate || arg.Kind == KindDate32 || arg.Kind == KindDateTime
 	sumWidth := max(arg.Width, 8)
-	if arg.Kind == KindDecimal {
+	if arg.Kind == KindDecimal || arg.Kind == KindDateTime64 {
 		sumWidth = max(arg.Width, 16)
 	}
 	switch {
@@ -88,7 +88,7 @@ func valueStateLayout(name string, version int, arg *Type, args int) stateReader
 		return nil
 	case name == "sum" && (number || arg.Kind == KindDecimal):
 		return func(s *stateCopy) { s.bytes(1, sumWidth) }
-	case name == "avg" && (number || arg.Kind == KindDecimal):
+	case name == "avg" && (plain || arg.Kind == KindDecimal || arg.Kind == KindDateTime64):
 		return func(s *stateCopy) {
 			s.bytes(1, sumWidth)
 			s.uvarint()

@@ -3,7 +3,6 @@ package sqldriver
 import (
 	"cmp"
 	"database/sql/driver"
-	"fmt"
 	"io"
 	"math"
 	"reflect"
@@ -85,9 +84,6 @@ func (r *rows) advance() error {
 		if block == nil {
 			r.result = nil
 			return cmp.Or(err, io.EOF)
-		}
-		if len(block.Fields) != len(r.names) {
-			return fmt.Errorf("the server sent %d columns after announcing %d", len(block.Fields), len(r.names))
 		}
 		r.enter(block)
 	}

@@ -1,7 +1,9 @@
 package convert
 
 import (
+	"bytes"
 	"reflect"
+	"slices"
 
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
@@ -28,6 +30,9 @@ func NewArgument(name string, t *native.Type, value any, zone string, strictNull
 	return a, nil
 }
 
+// Type returns the type that the value was converted to.
+func (a *Argument) Type() *native.Type { return a.column.Type() }
+
 // Member returns the value's own type in a Variant or Dynamic, and otherwise nil.
 func (a *Argument) Member() *native.Type {
 	if c, ok := a.column.(*native.VariantColumn); ok && !isNull(c, 0) {
@@ -48,12 +53,29 @@ func (a *Argument) Value() (any, error) {
 
 // AppendLiteral appends the value as a cell of a VALUES clause.
 func (a *Argument) AppendLiteral(out []byte) ([]byte, error) {
-	if member := a.Member(); member != nil {
-		return a.appendCast(out, member)
-	}
 	p := printer{state: &a.state, dialect: parameter, out: out}
 	p.value(a.column, 0)
 	return p.out, p.err
+}
+
+// Ambiguous reports whether the server has to guess types to read values of t
+// from text. It then takes "7" for a number, and "2020/01/02" for a date.
+func Ambiguous(t *native.Type) bool {
+	return t.Kind >= native.KindVariant && t.Kind <= native.KindJSON || slices.ContainsFunc(t.Elems, Ambiguous)
+}
+
+// Native returns the value as a Native file, for [AppendFromNative].
+func (a *Argument) Native() ([]byte, error) {
+	var file bytes.Buffer
+	err := native.NewWriter(&file).WriteBlock(&native.Block{Fields: []native.Field{{Name: "v", Column: a.column}}})
+	return file.Bytes(), err
+}
+
+// AppendFromNative appends an expression for the value in a Native file, given
+// an expression for that file. Users with readonly=1 may not run it.
+func AppendFromNative(out, file []byte, t *native.Type) []byte {
+	out = append(append(append(out, " CAST((SELECT v FROM format(Native, "...), file...), ")), "...)
+	return append(sqltext.AppendString(out, t.String()), ')')
 }
 
 // appendCast appends the value as an expression of type t.

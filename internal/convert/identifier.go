@@ -63,9 +63,14 @@ func storeAddr(cell []byte, addr netip.Addr) error {
 	return nil
 }
 
+// holdsBytesOf reports whether g is a byte array for t. A UUID has the size of an IPv6 address, but is not one.
+func holdsBytesOf(t *native.Type, g reflect.Type) bool {
+	return classOf(g) == classByteArray && g.Len() == t.Width && (t.Kind == native.KindUUID || !marshalsText(g))
+}
+
 func decodeIdentifiers(t *native.Type, g reflect.Type) decoder {
 	class := classOf(g)
-	whole := class == classByteArray && g.Len() == t.Width
+	whole := holdsBytesOf(t, g)
 	switch {
 	case t.Kind == native.KindUUID && whole:
 		return func(_ *state, c native.Column, lo, hi int, dst cursor) error {
@@ -94,7 +99,7 @@ func decodeIdentifiers(t *native.Type, g reflect.Type) decoder {
 
 func encodeIdentifiers(t *native.Type, g reflect.Type) encoder {
 	class := classOf(g)
-	whole := class == classByteArray && g.Len() == t.Width
+	whole := holdsBytesOf(t, g)
 	switch {
 	case t.Kind == native.KindUUID && whole:
 		return func(_ *state, c native.Column, src cursor, n int) error {

@@ -51,7 +51,7 @@ func ParseInsert(sql string) (Insert, bool) {
 			return Insert{Source: Select}, true
 		case opensQuery || t.startsQuery():
 			query = true
-			insert.Input = insert.Input || mentionsInput(sql[t.Pos:l.pos])
+			insert.Input = insert.Input || HasPhrase(sql[t.Pos:l.pos], "input", "(")
 		case query && t.Is("input") && l.Peek().Is("("):
 			insert.Input = true
 		case t.Is("VALUES") && !query:
@@ -86,21 +86,23 @@ func (l *Lexer) skipTarget() {
 
 func (t Token) startsQuery() bool { return t.Is("SELECT") || t.Is("WITH") || t.Is("FROM") }
 
-func mentionsInput(sql string) bool {
-	l := NewLexer(sql)
-	for t := l.Next(); t.Kind != End; t = l.Next() {
-		if t.Is("input") && l.Peek().Is("(") {
-			return true
-		}
-	}
-	return false
-}
-
 // atEnd reports whether only semicolons remain.
 func (l Lexer) atEnd() bool {
 	for l.Accept(";") {
 	}
 	return l.Next().Kind == End
+}
+
+// HasSequel reports whether another statement follows the data of a Values
+// insert. The server would ignore it, where after any other statement it objects.
+func (insert Insert) HasSequel(sql string) bool {
+	if !strings.Contains(strings.TrimRight(sql[insert.DataPos:], "; \t\r\n"), ";") {
+		return false
+	}
+	l := Lexer{sql: sql, pos: insert.DataPos}
+	for t := l.Next(); t.Kind != End && !t.Is(";"); t = l.Next() {
+	}
+	return !l.atEnd()
 }
 
 // A Span is a range of a statement's text.

@@ -98,6 +98,17 @@ func Setting(sql, name string) (value string, found bool) {
 	return value, found
 }
 
+// HasPhrase reports whether sql has these two keywords or symbols in a row.
+func HasPhrase(sql, first, second string) bool {
+	l := NewLexer(sql)
+	for t := l.Next(); t.Kind != End; t = l.Next() {
+		if t.Is(first) && l.Peek().Is(second) {
+			return true
+		}
+	}
+	return false
+}
+
 // Redact replaces each literal with ? and drops comments and inline data, so
 // that the text is fit for a log.
 func Redact(sql string) string {

@@ -1,13 +1,13 @@
 package statement
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/convert"
@@ -24,8 +24,7 @@ type binder struct {
 	// values has the argument of each placeholder.
 	values []any
 	zone   string
-	// declared has the type of each parameter so far, and the type that it is sent as.
-	declared map[string][2]string
+	sent   map[string]string // the parameters so far
 }
 
 func (s *Statement) newBinder(c *conn.Conn, args []any, options *conn.Options) (binder, error) {
@@ -120,56 +119,63 @@ func appendLiteral(out []byte, p sqltext.Placeholder, value any) (_ []byte, err 
 	if p.Set == sqltext.BareSet {
 		open, end = '(', ')'
 	}
+	start := len(out)
 	out, err = convert.AppendLiteral(append(out, open), value, p.Set != sqltext.NotSet)
-	return append(out, end), err
+	return append(hideDollars(out, start), end), err
 }
 
+// hideDollars escapes each $ in the literals of out[start:]. Otherwise a value
+// could close a heredoc that a name such as $a$b, earlier in the SQL, seems to open.
+func hideDollars(out []byte, start int) []byte {
+	if bytes.IndexByte(out[start:], '$') < 0 {
+		return out
+	}
+	return append(out[:start], bytes.ReplaceAll(out[start:], []byte("$"), []byte(`\x24`))...)
+}
+
+// appendParameter sends a value beside the SQL, and appends what refers to it.
 func (b *binder) appendParameter(out []byte, p sqltext.Placeholder, value any) ([]byte, error) {
-	types, seen := b.declared[p.Name]
-	if seen && strings.Join(strings.Fields(types[0]), "") != strings.Join(strings.Fields(p.Type), "") {
-		// One text goes to the server, so it must suit both types.
-		text, _, err := b.parameter(p, value)
-		if err != nil || !slices.Contains(b.options.Parameters, proto.Parameter{Name: p.Name, Value: text}) {
-			return nil, errors.Join(err, fmt.Errorf("it is also declared as %s, which writes it differently", types[0]))
-		}
-		types = [2]string{p.Type, p.Type}
+	text, reference, err := b.parameter(p, value)
+	if err != nil {
+		return nil, err
 	}
-	if !seen {
-		text, sentAs, err := b.parameter(p, value)
-		if err != nil {
-			return nil, err
+	if earlier, seen := b.sent[p.Name]; !seen {
+		if b.sent == nil {
+			b.sent = map[string]string{}
 		}
-		if types = [2]string{p.Type, sentAs}; b.declared == nil {
-			b.declared = map[string][2]string{}
-		}
-		b.declared[p.Name] = types
+		b.sent[p.Name] = text
 		b.options.Parameters = append(b.options.Parameters, proto.Parameter{Name: p.Name, Value: text})
+	} else if earlier != text {
+		return nil, errors.New("it also has another type, for which the value is written differently")
 	}
-	if types[0] == types[1] {
-		return append(out, b.SQL[p.Pos:p.End]...), nil
-	}
-	// From text the server would guess which member of a Variant or Dynamic is meant.
-	return append(sqltext.AppendString(fmt.Appendf(out, " CAST({%s:%s}, ", p.Name, types[1]), p.Type), ')'), nil
+	return append(out, reference...), nil
 }
 
-// parameter returns the text of a value, and the type that the text is of.
-func (b *binder) parameter(p sqltext.Placeholder, value any) (text, sentAs string, err error) {
+// parameter returns the text of a value, and the SQL that reads that text as p's type.
+func (b *binder) parameter(p sqltext.Placeholder, value any) (text string, reference []byte, err error) {
+	reference = []byte(b.SQL[p.Pos:p.End])
 	if p.Type == "Identifier" {
 		name := reflect.ValueOf(value)
 		if name.Kind() != reflect.String || name.String() == "" {
-			return "", "", errors.New("an Identifier must be a string that is not empty")
+			return "", nil, errors.New("an Identifier must be a string that is not empty")
 		}
-		return name.String(), p.Type, nil
+		return name.String(), reference, nil
 	}
 	arg, err := b.declaredArgument(p, value)
 	if err != nil {
-		return "", "", err
+		return "", nil, err
+	}
+	if convert.Ambiguous(arg.Type()) && b.Effect != sqltext.Reads {
+		file, err := arg.Native()
+		return string(sqltext.AppendEscaped(nil, file, 0)), convert.AppendFromNative(nil, fmt.Appendf(nil, "{%s:String}", p.Name), arg.Type()), err
+	}
+	if member := arg.Member(); member != nil {
+		// A Variant of one member leaves the server nothing to guess.
+		only := sqltext.AppendString(nil, fmt.Sprintf("Variant(%v)", member))
+		reference = fmt.Appendf(nil, " CAST(CAST({%s:%v}, %s), %s)", p.Name, member, only, sqltext.AppendString(nil, p.Type))
 	}
 	text, err = arg.Parameter()
-	if member := arg.Member(); member != nil {
-		return text, member.String(), err
-	}
-	return text, p.Type, err
+	return text, reference, err
 }
 
 func (b *binder) declaredArgument(p sqltext.Placeholder, value any) (*convert.Argument, error) {

@@ -140,6 +140,9 @@ func drain(result *conn.Result) (written int64, err error) {
 
 // bindAll returns the SQL to send, and adds its parameters to options.
 func (s *Statement) bindAll(ctx context.Context, c *conn.Conn, values []any, options *conn.Options) (string, error) {
+	if s.insert.Source == sqltext.Values && s.insert.HasSequel(s.SQL) {
+		return "", errors.New("a second statement follows the VALUES: run one at a time")
+	}
 	if len(values) == 0 {
 		return s.SQL, nil
 	}

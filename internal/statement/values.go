@@ -3,6 +3,7 @@ package statement
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/sqltext"
@@ -58,49 +59,67 @@ func (b *binder) bindTuples(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var target convert.Target
-	out := []byte(table.sql(nil))
+	target, err := describe(ctx, b.conn, table.sql(nil), *b.options)
+	if err != nil {
+		return "", err
+	}
+	// VALUES forgets the types inside Variant, Dynamic and JSON values; SELECT keeps them.
+	asSelect := false
 	for r, row := range b.tuples {
-		if r > 0 {
-			out = append(out, ',')
+		if len(row) != len(target.Header.Fields) {
+			return "", fmt.Errorf("row %d has %d values for the %d columns %q", r, len(row), len(target.Header.Fields), namesOf(target.Header))
 		}
-		out = append(out, " ("...)
 		for column, cell := range row {
-			i := b.placeholderAt(cell)
-			if i >= 0 && target.Header == nil {
-				if target, err = describe(ctx, b.conn, table.sql(nil), *b.options); err != nil {
-					return "", err
-				}
-			}
+			asSelect = asSelect || b.placeholderAt(cell) >= 0 && convert.Ambiguous(target.Header.Fields[column].Column.Type())
+		}
+	}
+	first, between, last := " VALUES (", "), (", ")"
+	if asSelect {
+		first, between, last = " SELECT ", " UNION ALL SELECT ", ""
+	}
+	out := []byte(table.name + table.clauses + first)
+	for r, row := range b.tuples {
+		for column, cell := range row {
 			if column > 0 {
 				out = append(out, ", "...)
+			} else if r > 0 {
+				out = append(out, between...)
 			}
-			if i >= 0 && len(row) == len(target.Header.Fields) {
-				out, err = b.appendCell(out, i, target, column)
-			} else {
-				out, err = b.appendBound(out, cell)
-			}
-			if conversion, ok := errors.AsType[*native.ConversionError](err); ok && conversion.Row == 0 {
-				conversion.Row = r
-			}
-			if err != nil {
+			if out, err = b.appendCell(out, cell, target, column, asSelect); err != nil {
+				if conversion, ok := errors.AsType[*native.ConversionError](err); ok {
+					conversion.Row = r
+				}
 				return "", err
 			}
 		}
-		out = append(out, ')')
 	}
-	return string(out), nil
+	return string(out) + last, nil
 }
 
-func (b *binder) appendCell(out []byte, i int, target convert.Target, column int) ([]byte, error) {
+func (b *binder) appendCell(out []byte, cell sqltext.Span, target convert.Target, column int, asSelect bool) ([]byte, error) {
+	f, i := target.Header.Fields[column], b.placeholderAt(cell)
+	if i < 0 && !asSelect {
+		return b.appendBound(out, cell)
+	}
+	if i < 0 {
+		out, err := b.appendBound(append(out, "CAST("...), cell)
+		return append(sqltext.AppendString(append(out, ", "...), f.Column.Type().String()), ')'), err
+	}
 	value, err := b.cell(i)
 	if err != nil {
 		return nil, err
 	}
-	f := target.Header.Fields[column]
 	arg, err := convert.NewArgument(f.Name, f.Column.Type(), value, target.Header.TimeZone, target.HasDefault(f.Name))
 	if err != nil {
 		return nil, err
 	}
-	return arg.AppendLiteral(out)
+	start := len(out)
+	if asSelect {
+		var file []byte
+		file, err = arg.Native()
+		out = convert.AppendFromNative(out, sqltext.AppendString(nil, file), arg.Type())
+	} else {
+		out, err = arg.AppendLiteral(out)
+	}
+	return hideDollars(out, start), err
 }

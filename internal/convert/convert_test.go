@@ -1,0 +1,68 @@
+package convert
+
+import (
+	"encoding/json"
+	"math"
+	"math/big"
+	"testing"
+	"time"
+
+	"github.com/shopspring/decimal"
+)
+
+func TestDecimalIsMirrored(t *testing.T) {
+	if d := newDecimal(big.NewInt(-15), -1); !decimalIsMirrored || !d.Equal(decimal.New(-15, -1)) || coefficientOf(decimal.Decimal{}).Sign() != 0 {
+		t.Error("decimal.Decimal has changed its layout: decimals still convert, but slowly")
+	}
+}
+
+func TestAZoneThatIsNotKnown(t *testing.T) {
+	typ := mustParseType("DateTime('Mars/Olympus')")
+	arg, err := NewArgument("v", typ, time.Unix(5, 0), "", true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := arg.Value(); err != nil || !got.(time.Time).Equal(time.Unix(5, 0)) {
+		t.Errorf("the instant is %v (%v)", got, err)
+	}
+	if _, err := NewArgument("v", typ, "2020-01-01 00:00:00", "", true); err == nil {
+		t.Error("a local time was read in a zone that is not known")
+	}
+}
+
+func TestCastsAtTheEdgeOfFloats(t *testing.T) {
+	for typ, value := range map[string]any{"Int64": float64(1 << 63), "UInt64": float32(1 << 64), "Int32": float32(1 << 31), "Float64": int64(math.MaxInt64), "Float32": uint32(math.MaxUint32)} {
+		if _, err := NewArgument("v", mustParseType(typ), value, "", true); err == nil {
+			t.Errorf("%T %[1]v went into %s", value, typ)
+		}
+	}
+}
+
+// FuzzText checks the parsers of text: what one accepts prints as text that gives the same value.
+func FuzzText(f *testing.F) {
+	types := []string{"Int8", "UInt256", "BFloat16", "Float64", "Bool", "Decimal(20, 3)", "Date32", "DateTime64(7, 'America/New_York')", "Time64(3)", "UUID", "IPv6", "JSON(a Int8, SKIP s)"}
+	for _, seed := range []string{"-1.5e2", "true", "2024-03-05T10:00:00.5+01:00", "1960-06-15", "-12:34:56.7", "::1", "550e8400-e29b-41d4-a716-446655440000", `{"a":1,"b":{"c":[1,2.5,{"d":"\n"}]},"b.c.d":0}`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, name := range types {
+			printed := [2]string{text}
+			for i := range printed {
+				arg, err := NewArgument("v", mustParseType(name), printed[0], "", true)
+				if err != nil && i == 0 {
+					break
+				} else if err != nil {
+					t.Fatalf("%q in %s prints as %q: %v", text, name, printed[0], err)
+				}
+				decode, _ := decoderFor(arg.Type(), stringType, declared)
+				printed[i] = ""
+				if err := decode(&arg.state, arg.column, 0, 1, overOne(&printed[i])); err != nil {
+					t.Fatalf("%q in %s: %v", text, name, err)
+				}
+			}
+			if name[0] == 'J' && printed[1] != "" && !json.Valid([]byte(printed[1])) || name[0] != 'J' && printed[1] != "" && printed[0] != printed[1] {
+				t.Fatalf("%q in %s prints as %q", text, name, printed)
+			}
+		}
+	})
+}
