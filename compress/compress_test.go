@@ -29,7 +29,7 @@ func sealed(frame []byte) []byte {
 }
 
 func TestRoundTrip(t *testing.T) {
-	noise := make([]byte, 2*frameSize+5)
+	noise := make([]byte, 9*frameSize+5)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	text := bytes.Repeat([]byte("columns "), frameSize/3)
 	for method := LZ4; method <= None; method++ {

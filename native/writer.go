@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/chnative/chnative/compress"
 	"github.com/chnative/chnative/internal/wire"
 )
 
@@ -22,6 +23,8 @@ type Writer struct {
 func NewWriter(w io.Writer) *Writer {
 	out := new(Writer)
 	out.e = encoder{Writer: wire.NewWriter(w), failure: &out.err}
+	// A compressor shares a large write among processors.
+	_, out.e.Gather = w.(*compress.Writer)
 	return out
 }
 

@@ -152,8 +152,9 @@ func (e *ValueEncoder) Take() *native.Block { return e.take() }
 func (e *ValueEncoder) Block() *native.Block { return e.block }
 
 const (
-	// A block of this size stays in the processor's cache from encoding to sending.
-	blockBytes = 1 << 20
+	// A block of this size stays in cache until it is sent, and is not so small
+	// that the server's cost for each block matters.
+	blockBytes = 2 << 20
 	blockRows  = 1 << 16
 
 	// sizeCheckRows is how often a block is measured while it grows a row at a time.

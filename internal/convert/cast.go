@@ -98,6 +98,8 @@ func castError(from, to reflect.Kind) error {
 }
 
 // decodeStored converts the numbers that t's values are stored as.
+//
+//go:noinline
 func decodeStored(t *native.Type, g reflect.Type) decoder {
 	cast, cause := castBetween(t.Storage(), sizedKind(g)), castError(t.Storage(), sizedKind(g))
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
@@ -109,6 +111,8 @@ func decodeStored(t *native.Type, g reflect.Type) decoder {
 }
 
 // encodeStored is the counterpart of decodeStored. It passes each new cell to check, if there is one.
+//
+//go:noinline
 func encodeStored(t *native.Type, g reflect.Type, check func(cell []byte) error) encoder {
 	cast, cause := castBetween(sizedKind(g), t.Storage()), castError(sizedKind(g), t.Storage())
 	return func(_ *state, c native.Column, src cursor, n int) error {

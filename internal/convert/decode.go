@@ -84,6 +84,8 @@ func isNull(c native.Column, row int) bool {
 }
 
 // skipNulls leaves the Go values of NULL rows alone.
+//
+//go:noinline
 func skipNulls(values decoder) decoder {
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
 		nulls := nullsOf(c, lo, hi, make([]byte, 0, 64))
@@ -103,6 +105,7 @@ func skipNulls(values decoder) decoder {
 	}
 }
 
+//go:noinline
 func refuseNulls(values decoder) decoder {
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
 		if i := bytes.IndexByte(nullsOf(c, lo, hi, make([]byte, 0, 64)), 1); i >= 0 {
@@ -138,6 +141,8 @@ func isSimple(g reflect.Type) bool {
 }
 
 // inSlabs decodes a slab's worth of rows at a time into new memory, and hands each to place.
+//
+//go:noinline
 func inSlabs(g reflect.Type, values decoder, place func(c native.Column, lo, hi int, dst, slab cursor)) decoder {
 	m := memoryOf(g)
 	perSlab := m.perSlab()

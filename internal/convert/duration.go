@@ -59,6 +59,7 @@ func encodeDurations(t *native.Type, g reflect.Type) encoder {
 	return encodeCells(g, func(_ *state, cell []byte, src cursor) error { return store(cell, *at[time.Duration](src, 0)) })
 }
 
+//go:noinline
 func durationStore(t *native.Type) func(cell []byte, d time.Duration) error {
 	tick := tickOf(t)
 	return func(cell []byte, d time.Duration) error {

@@ -31,7 +31,7 @@ func compileEncoder(t *native.Type, g reflect.Type) (encoder, error) {
 	values, err := encodeValues(t, g)
 	// A nil slice or map is NULL where that is possible, and otherwise empty.
 	if (g.Kind() == reflect.Slice || g.Kind() == reflect.Map) && (t.Nullable() || g == ipType) {
-		values = encodeUnless(func(src cursor, i int) bool { _, set := src.pointee(i); return !set }, values)
+		values = encodeUnless(cursor.isNil, values)
 	}
 	return values, err
 }
@@ -90,6 +90,8 @@ func appendDefault(c native.Column) {
 }
 
 // encodeUnless appends NULL for the values that isNull picks, and the runs between them with values.
+//
+//go:noinline
 func encodeUnless(isNull func(src cursor, i int) bool, values encoder) encoder {
 	return func(s *state, c native.Column, src cursor, n int) error {
 		for start := 0; start < n; start++ {
@@ -123,6 +125,8 @@ func encodePointers(t *native.Type, elem reflect.Type) (encoder, error) {
 }
 
 // encodeThrough follows each pointer, with NULL for nil.
+//
+//go:noinline
 func encodeThrough(values encoder) encoder {
 	return func(s *state, c native.Column, src cursor, n int) (err error) {
 		for i := 0; i < n && err == nil; i++ {
@@ -142,6 +146,8 @@ func encodesZero(t *native.Type, g reflect.Type, values encoder) bool {
 }
 
 // encodeLoaded copies what the pointers point to side by side, so that one call encodes it all.
+//
+//go:noinline
 func encodeLoaded(m *memory, values encoder) encoder {
 	const piece = 256
 	return func(s *state, c native.Column, src cursor, n int) error {
@@ -150,7 +156,7 @@ func encodeLoaded(m *memory, values encoder) encoder {
 		nulls := column.Nulls[len(column.Nulls)-n:]
 		for i := range nulls {
 			var null byte
-			if _, ok := src.pointee(i); !ok {
+			if src.isNil(i) {
 				null = 1
 			}
 			nulls[i] = null
@@ -186,6 +192,7 @@ func (s *state) scratch(m *memory, n int) cursor {
 	return room
 }
 
+//go:noinline
 func encodeInterfaces(g reflect.Type) encoder {
 	return func(s *state, c native.Column, src cursor, n int) error {
 		var recent recentEncoder
@@ -231,6 +238,8 @@ func (r *recentEncoder) encode(s *state, c native.Column, value *any) error {
 
 // guarded runs a plan on a value that lives in an interface. Such a value may
 // contain itself, and a method that takes a pointer must be given a copy.
+//
+//go:noinline
 func guarded(g reflect.Type, values encoder) encoder {
 	if isSimple(g) {
 		return values
@@ -273,14 +282,7 @@ func encodeValuers(g reflect.Type) encoder {
 
 func encodeDictionary(t *native.Type, g reflect.Type) (encoder, error) {
 	if t.Kind == native.KindString && classOf(g) == classString && !marshalsText(g) {
-		return func(_ *state, c native.Column, src cursor, n int) error {
-			column := c.(*native.LowCardinalityColumn)
-			column.Keys = wire.Extend(column.Keys, n)
-			for i, keys := 0, column.Keys[len(column.Keys)-n:]; i < len(keys); i++ {
-				keys[i] = column.Key(wire.StringBytes(*at[string](src, i)))
-			}
-			return nil
-		}, nil
+		return encodeKeys, nil
 	}
 	values, err := encodeValues(t, g)
 	staging := sync.Pool{New: func() any { return native.NewColumn(t) }}
@@ -296,6 +298,30 @@ func encodeDictionary(t *native.Type, g reflect.Type) (encoder, error) {
 		}
 		return nil
 	}, err
+}
+
+// encodeKeys encodes strings as LowCardinality(String). Few are distinct, so
+// most are found among the last ones, without hashing.
+func encodeKeys(_ *state, c native.Column, src cursor, n int) error {
+	column := c.(*native.LowCardinalityColumn)
+	if n == 1 {
+		column.Append(wire.StringBytes(*at[string](src, 0)))
+		return nil
+	}
+	var recent [64]struct {
+		value string
+		key   uint32
+	}
+	column.Keys = wire.Extend(column.Keys, n)
+	for i, keys := 0, column.Keys[len(column.Keys)-n:]; i < len(keys); i++ {
+		value := *at[string](src, i)
+		seen := &recent[fingerprint(value)%byte(len(recent))]
+		if seen.key == 0 || seen.value != value {
+			seen.value, seen.key = value, column.Key(wire.StringBytes(value))
+		}
+		keys[i] = seen.key
+	}
+	return nil
 }
 
 // infallible reports whether every value of g encodes as t without calling the user's code.

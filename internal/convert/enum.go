@@ -34,6 +34,7 @@ func decodeEnums(t *native.Type, g reflect.Type) decoder {
 	return decodeNames[int16](t)
 }
 
+//go:noinline
 func decodeNames[W int8 | int16](t *native.Type) decoder {
 	first := int(t.Enum[0].Value)
 	names := make([]*string, int(t.Enum[len(t.Enum)-1].Value)-first+1)
@@ -65,13 +66,17 @@ func encodeEnums(t *native.Type, g reflect.Type) encoder {
 	return encodeNames[int16](newEnumIndex(t))
 }
 
+//go:noinline
 func encodeNames[W int8 | int16](index *enumIndex) encoder {
 	return func(_ *state, c native.Column, src cursor, n int) error {
 		out := newCells(c, n)
 		for i := range n {
-			m := index.find(*at[string](src, i))
-			if m == nil {
-				return reject(i, *at[string](src, i), errNotMember)
+			name := *at[string](src, i)
+			m := index.guess(name)
+			if m == nil || m.Name != name {
+				if m = index.byName[name]; m == nil {
+					return reject(i, name, errNotMember)
+				}
 			}
 			*at[W](out, i) = W(m.Value)
 		}
@@ -82,7 +87,7 @@ func encodeNames[W int8 | int16](index *enumIndex) encoder {
 func enumParser(t *native.Type) parser {
 	index := newEnumIndex(t)
 	return func(_ *state, cell, text []byte) error {
-		m := index.find(string(text))
+		m := index.byName[string(text)]
 		if m == nil {
 			return errNotMember
 		}
@@ -106,16 +111,12 @@ func newEnumIndex(t *native.Type) *enumIndex {
 	return index
 }
 
-func (x *enumIndex) find(name string) *native.EnumMember {
-	if m := x.guesses[fingerprint(name)]; m != nil && m.Name == name {
-		return m
-	}
-	return x.byName[name]
-}
+func (x *enumIndex) guess(name string) *native.EnumMember { return x.guesses[fingerprint(name)] }
 
 func fingerprint(name string) byte {
 	if name == "" {
 		return 0
 	}
-	return byte(len(name))*31 + name[0]*7 + name[len(name)-1]
+	sample := uint32(len(name))<<24 | uint32(name[0])<<16 | uint32(name[len(name)/2])<<8 | uint32(name[len(name)-1])
+	return byte(sample * 0x9e3779b1 >> 24)
 }

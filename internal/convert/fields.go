@@ -111,6 +111,7 @@ func (f field) encoder(values encoder) encoder {
 	return encode
 }
 
+//go:noinline
 func encodeAt(offset uintptr, values encoder) encoder {
 	if offset == 0 {
 		return values

@@ -51,6 +51,7 @@ type clock struct {
 	days      bool
 	signed    bool
 	perSecond int64
+	perTick   int64 // seconds, if a tick is at least one
 	tickNanos int64
 	// The first and the last second that the type holds, wholly or in part.
 	first, last int64
@@ -59,7 +60,7 @@ type clock struct {
 
 func clockOf(t *native.Type) *clock {
 	unix := func(year int) int64 { return time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC).Unix() }
-	k := &clock{perSecond: tenTo[t.Scale], tickNanos: tenTo[9-t.Scale]}
+	k := &clock{perTick: 1, perSecond: tenTo[t.Scale], tickNanos: tenTo[9-t.Scale]}
 	switch t.Kind {
 	case native.KindDate:
 		k.days, k.last = true, (math.MaxUint16+1)*secondsPerDay-1
@@ -69,6 +70,9 @@ func clockOf(t *native.Type) *clock {
 		k.last = math.MaxUint32
 	default:
 		k.signed, k.first, k.last = true, max(unix(0), -math.MaxInt64/k.perSecond-1), min(unix(10000)-1, math.MaxInt64/k.perSecond)
+	}
+	if k.days {
+		k.perTick = secondsPerDay
 	}
 	if k.days || t.Zone != "" {
 		k.own = zoneNamed(t.Zone)
@@ -87,32 +91,37 @@ func (k *clock) zone(s *state) zone {
 }
 
 func (k *clock) time(ticks int64, location *time.Location) time.Time {
-	seconds, fraction := ticks, int64(0)
-	if k.days {
-		seconds *= secondsPerDay
-	} else if k.perSecond > 1 {
-		seconds, fraction = ticks/k.perSecond, ticks%k.perSecond
+	return time.Unix(k.split(ticks)).In(location)
+}
+
+func (k *clock) split(ticks int64) (seconds, nanos int64) {
+	switch {
+	case k.perSecond == 1:
+		return ticks * k.perTick, 0
+	case k.perSecond == 1e9:
+		return ticks / 1e9, ticks % 1e9 // a constant divisor is much cheaper
 	}
-	return time.Unix(seconds, fraction*k.tickNanos).In(location)
+	return ticks / k.perSecond, ticks % k.perSecond * k.tickNanos
 }
 
 // ticks rounds down, and takes a day from the time's own calendar.
 func (k *clock) ticks(t *time.Time) (ticks int64, ok bool) {
-	seconds, nanos := t.Unix(), uint32(t.Nanosecond())
-	if seconds == zeroTimeUnix && nanos == 0 {
+	if t.IsZero() {
 		return 0, true
 	}
-	if k.days {
-		_, offset := t.Zone()
-		seconds += int64(offset)
-		return (seconds-k.first)/secondsPerDay + k.first/secondsPerDay, k.first <= seconds && seconds <= k.last
+	if !k.days {
+		return k.join(t.Unix(), t.Nanosecond())
 	}
-	if k.tickNanos > 1 {
-		nanos /= uint32(k.tickNanos)
-	}
+	_, offset := t.Zone()
+	seconds := t.Unix() + int64(offset)
+	return (seconds-k.first)/secondsPerDay + k.first/secondsPerDay, k.first <= seconds && seconds <= k.last
+}
+
+// join is the counterpart of split, for ticks of at most a second.
+func (k *clock) join(seconds int64, nanos int) (ticks int64, ok bool) {
 	// In the first and the last second the sum can overflow, which flips its sign.
-	ticks = seconds*k.perSecond + int64(nanos)
-	return ticks, k.first <= seconds && seconds <= k.last && (ticks < 0) == (seconds < 0)
+	ticks = seconds*k.perSecond + int64(uint64(nanos)*uint64(k.perSecond)/1e9)
+	return ticks, k.first <= seconds && seconds <= k.last && ticks^seconds >= 0
 }
 
 func decodeInstants(t *native.Type, g reflect.Type) decoder {
@@ -134,11 +143,12 @@ func decodeInstants(t *native.Type, g reflect.Type) decoder {
 	return decodeTicks[int64](k)
 }
 
+//go:noinline
 func decodeTicks[W machineNumber](k *clock) decoder {
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
 		location, src := k.zone(s).location, cells(c, lo)
 		for i := range hi - lo {
-			*at[time.Time](dst, i) = k.time(int64(*at[W](src, i)), location)
+			*at[time.Time](dst, i) = time.Unix(k.split(int64(*at[W](src, i)))).In(location)
 		}
 		return nil
 	}
@@ -154,13 +164,17 @@ func encodeInstants(t *native.Type, g reflect.Type) encoder {
 	return [...]func(*clock) encoder{2: encodeTicks[uint16], 4: encodeTicks[uint32], 8: encodeTicks[uint64]}[t.Width](clockOf(t))
 }
 
+//go:noinline
 func encodeTicks[W machineNumber](k *clock) encoder {
 	return func(_ *state, c native.Column, src cursor, n int) error {
 		out := newCells(c, n)
 		for i := range n {
-			ticks, ok := k.ticks(at[time.Time](src, i))
-			if !ok {
-				return reject(i, *at[time.Time](src, i), errRange)
+			t := at[time.Time](src, i)
+			ticks, ok := k.join(t.Unix(), t.Nanosecond())
+			if !ok || k.days || t.IsZero() {
+				if ticks, ok = k.ticks(t); !ok {
+					return reject(i, *t, errRange)
+				}
 			}
 			*at[W](out, i) = W(ticks)
 		}

@@ -36,6 +36,7 @@ func decodeLists(t *native.Type, g reflect.Type, style style) (decoder, error) {
 	return decodeInPlace(elements, func(dst cursor, i int) (cursor, int) { return cursor{dst.from(i).p, size}, g.Len() }), err
 }
 
+//go:noinline
 func decodeSlices(elem reflect.Type, elements decoder) decoder {
 	m := memoryOf(elem)
 	perSlab := m.perSlab()
@@ -62,6 +63,8 @@ func decodeSlices(elem reflect.Type, elements decoder) decoder {
 }
 
 // decodeInPlace fills lists that exist already, and so have a length to match.
+//
+//go:noinline
 func decodeInPlace(elements decoder, list func(dst cursor, i int) (cursor, int)) decoder {
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
 		column := c.(*native.ArrayColumn)
@@ -90,6 +93,7 @@ func encodeLists(t *native.Type, g reflect.Type) (encoder, error) {
 	return encodeElements(t, g, elements), err
 }
 
+//go:noinline
 func encodeElements(t *native.Type, g reflect.Type, elements encoder) encoder {
 	size, fixed := g.Elem().Size(), g.Kind() == reflect.Array
 	return func(s *state, c native.Column, src cursor, n int) error {

@@ -20,8 +20,8 @@ func Lossless(from, to *native.Type) bool {
 	case isNumeric(from) && isNumeric(to):
 		return holdsNumbers(to, from)
 	case isEnum(from) && isEnum(to):
-		members := newEnumIndex(to)
-		return !slices.ContainsFunc(from.Enum, func(m native.EnumMember) bool { return members.find(m.Name) == nil || *members.find(m.Name) != m })
+		members := newEnumIndex(to).byName
+		return !slices.ContainsFunc(from.Enum, func(m native.EnumMember) bool { return members[m.Name] == nil || *members[m.Name] != m })
 	}
 	switch to.Kind {
 	case native.KindString:

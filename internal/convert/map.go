@@ -38,6 +38,7 @@ func mapperOf(g reflect.Type) mapper {
 	return reflectedMapper(g)
 }
 
+//go:noinline
 func typedMapper[K cmp.Ordered, V any]() mapper {
 	type entry struct {
 		key   K

@@ -60,35 +60,30 @@ var (
 	sliceMemory   = typedMemory[[]byte](false)
 )
 
+//go:noinline
 func typedMemory[T any](flat bool) *memory {
 	return &memory{
-		size:   reflect.TypeFor[T]().Size(),
-		flat:   flat,
-		alloc:  func(n int) cursor { return over(make([]T, n)) },
-		set:    setValue[T],
-		gather: gatherValues[T],
-		load:   loadValues[T],
-		clear:  func(values cursor, n int) { clear(asSlice[T](values, n)) },
-		zero:   overOne(new(T)),
-	}
-}
-
-func setValue[T any](dst cursor, i int, src cursor, j int) { *at[T](dst, i) = *at[T](src, j) }
-
-func gatherValues[T any](dst, src cursor, keys []uint32) {
-	for i, key := range keys {
-		*at[T](dst, i) = *at[T](src, int(key))
-	}
-}
-
-func loadValues[T any](dst, src cursor, n int) {
-	var zero T
-	for i := range n {
-		if p := *at[*T](src, i); p != nil {
-			*at[T](dst, i) = *p
-		} else {
-			*at[T](dst, i) = zero
-		}
+		size:  reflect.TypeFor[T]().Size(),
+		flat:  flat,
+		zero:  overOne(new(T)),
+		alloc: func(n int) cursor { return over(make([]T, n)) },
+		clear: func(values cursor, n int) { clear(asSlice[T](values, n)) },
+		set:   func(dst cursor, i int, src cursor, j int) { *at[T](dst, i) = *at[T](src, j) },
+		gather: func(dst, src cursor, keys []uint32) {
+			for i, key := range keys {
+				*at[T](dst, i) = *at[T](src, int(key))
+			}
+		},
+		load: func(dst, src cursor, n int) {
+			var zero T
+			for i := range n {
+				value := *at[*T](src, i)
+				if value == nil {
+					value = &zero
+				}
+				*at[T](dst, i) = *value
+			}
+		},
 	}
 }
 

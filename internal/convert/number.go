@@ -63,6 +63,8 @@ func unless(ok bool, err error) error {
 }
 
 // decodeBigInts takes the integers and their digits from slabs.
+//
+//go:noinline
 func decodeBigInts(t *native.Type, store func(dst cursor, n *big.Int)) decoder {
 	const perSlab = 512
 	words, signed := max(t.Width*8/strconv.IntSize, 1), isSigned(t)

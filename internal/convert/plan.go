@@ -3,6 +3,9 @@
 // A plan is compiled once for each pair of a column type and a Go type, from
 // the plans of their parts, and converts a range of rows in one call. Structs,
 // scans, database/sql values and query parameters all run the same plans.
+//
+// The functions that return a hot loop as a closure are marked go:noinline: the
+// compiler inlines nothing into the closures of a function that it has inlined.
 package convert
 
 import (

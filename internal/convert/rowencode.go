@@ -12,6 +12,7 @@ import (
 // A columnEncoder is the plan for one column of a row.
 type columnEncoder struct {
 	encode encoder
+	offset uintptr // in the row
 	goType reflect.Type
 	// certain says that encoding cannot fail, and flat that a copy of the row owns the value.
 	certain, flat bool
@@ -34,12 +35,18 @@ func rowEncoderFor(g reflect.Type, target Target) (*rowEncoder, error) {
 		s, plan := schemaOf(header), new(rowEncoder)
 		bindings, err := bindRow(g, s, !target.Chosen)
 		for i, b := range bindings {
-			encode, err := b.encoder(s.types[i])
+			// Adding the field's offset here saves each call a closure.
+			inPlace := *b.field
+			var offset uintptr
+			if b.pointers == nil {
+				offset, inPlace.offset = b.offset, 0
+			}
+			encode, err := binding{&inPlace, b.nested}.encoder(s.types[i])
 			if err != nil {
 				return nil, explain(err, header.Fields[i], b.typ, 0, true)
 			}
 			plan.pointers = g.Kind() == reflect.Pointer && b.typ != g
-			column := columnEncoder{encode, b.typ, b.pointers == nil && infallible(s.types[i], b.typ), b.pointers == nil && memoryOf(b.typ).flat}
+			column := columnEncoder{encode, offset, b.typ, b.pointers == nil && infallible(s.types[i], b.typ), b.pointers == nil && memoryOf(b.typ).flat}
 			if plan.columns = append(plan.columns, column); column.certain && column.flat && b.typ.Kind() == reflect.String {
 				plan.flatStrings = append(plan.flatStrings, b.offset)
 			}
@@ -60,7 +67,8 @@ type Encoder[T any] struct {
 	waiting      []T
 	waitingBytes int
 	eager, lazy  []int
-	size         int // of block, when last measured
+	warmed       byte // keeps the reads of cursor.warm from being optimized away
+	size         int  // of block, when last measured
 }
 
 // NewEncoder returns an encoder for target.
@@ -83,22 +91,31 @@ func NewEncoder[T any](target Target) (e *Encoder[T], err error) {
 	return e, nil
 }
 
-// encode appends rows to the columns at indexes, or to none of them.
-func (e *Encoder[T]) encode(indexes []int, rows []T) error {
+// encode appends n rows to the columns at indexes, or to none of them.
+func (b *builder) encode(plan *rowEncoder, indexes []int, rows cursor, n int) error {
 	for done, i := range indexes {
-		f, column := &e.block.Fields[i], &e.columns[i]
-		for start := 0; start < len(rows); {
-			err := column.encode(&e.state, f.Column, over(rows[start:]), len(rows)-start)
-			if err == nil {
-				break
-			}
-			if e.orDefault(i, err) != nil {
+		column := &plan.columns[i]
+		if err := column.encode(&b.state, b.block.Fields[i].Column, rows.field(column.offset), n); err != nil {
+			if err = b.resume(i, column, rows, n, err); err != nil {
 				for _, j := range indexes[:done+1] {
-					e.truncate(j)
+					b.truncate(j)
 				}
-				return explain(err, *f, column.goType, e.taken+e.rows+start, true)
+				return err
 			}
-			start += asCell(err).row + 1
+		}
+	}
+	return nil
+}
+
+// resume goes on after each NULL that may become a zero.
+func (b *builder) resume(i int, column *columnEncoder, rows cursor, n int, err error) error {
+	f := b.block.Fields[i]
+	for start := 0; err != nil; err = column.encode(&b.state, f.Column, rows.from(start).field(column.offset), n-start) {
+		if b.orDefault(i, err) != nil {
+			return explain(err, f, column.goType, b.taken+b.rows+start, true)
+		}
+		if start += asCell(err).row + 1; start == n {
+			break
 		}
 	}
 	return nil
@@ -109,38 +126,40 @@ func (e *Encoder[T]) Add(row *T) error {
 	if e.waiting == nil {
 		e.waiting = make([]T, 0, min(windowRows(int(reflect.TypeFor[T]().Size())), 256))
 	}
-	e.waiting = append(e.waiting, *row)
-	last := e.waiting[len(e.waiting)-1:]
-	if err := e.addEagerly(last); err != nil {
-		e.waiting = e.waiting[:len(e.waiting)-1]
+	last := e.waiting[len(e.waiting) : len(e.waiting)+1]
+	last[0] = *row
+	added := over(last)
+	var err error
+	switch {
+	case e.recent != nil:
+		err = e.addRow(at[native.Row](added, 0))
+	case e.pointers && added.isNil(0):
+		err = fmt.Errorf("row %d is nil", e.taken+e.rows)
+	default:
+		if err = e.encode(e.rowEncoder, e.eager, added, 1); err == nil {
+			e.rows++
+		}
+	}
+	if err != nil {
 		return err
 	}
+	e.waiting = e.waiting[:len(e.waiting)+1]
 	for _, offset := range e.flatStrings {
-		e.waitingBytes += len(*at[string](over(last).field(offset), 0))
+		e.waitingBytes += len(*at[string](added.field(offset), 0))
 	}
 	if len(e.waiting) == cap(e.waiting) || e.waitingBytes >= blockBytes {
 		e.settle()
-	} else if e.rows <= sizeCheckRows || e.size/e.rows >= blockBytes/sizeCheckRows/4 {
-		e.size = e.block.Size() // rows may be so large that each one counts
+	} else if e.rows <= firstRows || e.size >= e.rows*largeRow {
+		e.size = e.block.Size()
 	}
 	return nil
 }
 
-func (e *Encoder[T]) addEagerly(row []T) error {
-	if e.recent != nil {
-		return e.addRow(at[native.Row](over(row), 0))
-	}
-	if e.pointers {
-		if _, ok := over(row).pointee(0); !ok {
-			return fmt.Errorf("row %d is nil", e.taken+e.rows)
-		}
-	}
-	if err := e.encode(e.eager, row); err != nil {
-		return err
-	}
-	e.rows++
-	return nil
-}
+// A block is measured after each row only while it is new, or if its rows are large.
+const (
+	firstRows = 8
+	largeRow  = 4 << 10
+)
 
 func (e *Encoder[T]) addRow(row *native.Row) error {
 	values := row.Values
@@ -158,7 +177,10 @@ func (e *Encoder[T]) addRow(row *native.Row) error {
 
 // settle encodes what waits.
 func (e *Encoder[T]) settle() {
-	if err := e.encode(e.lazy, e.waiting); err != nil {
+	if len(e.waiting) == 0 {
+		return
+	}
+	if err := e.encode(e.rowEncoder, e.lazy, over(e.waiting), len(e.waiting)); err != nil {
 		panic("convert: a conversion that cannot fail did: " + err.Error())
 	}
 	clear(e.waiting)

@@ -76,8 +76,8 @@ type parser func(s *state, cell, text []byte) error
 
 // cells returns a cursor over the values of a fixed-width column, from row lo.
 func cells(c native.Column, lo int) cursor {
-	width := c.Type().Width
-	return overBytes(c.(*native.FixedColumn).Data[lo*width:], width)
+	column := c.(*native.FixedColumn)
+	return overBytes(column.Data[lo*column.Type().Width:], column.Type().Width)
 }
 
 // newCells adds n rows to a fixed-width column, and returns them to be filled.
@@ -95,6 +95,8 @@ type byteColumn interface {
 }
 
 // decodeCells makes a decoder from the conversion of one value's bytes.
+//
+//go:noinline
 func decodeCells(convert func(s *state, dst cursor, cell []byte) error) decoder {
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
 		column := c.(byteColumn)
@@ -108,6 +110,8 @@ func decodeCells(convert func(s *state, dst cursor, cell []byte) error) decoder 
 }
 
 // encodeCells makes an encoder from the conversion of one value of g, which must fill the cell.
+//
+//go:noinline
 func encodeCells(g reflect.Type, convert func(s *state, cell []byte, src cursor) error) encoder {
 	return func(s *state, c native.Column, src cursor, n int) error {
 		out := newCells(c, n)

@@ -59,7 +59,7 @@ func (e *Encoder[T]) Slice(rows []T, send func(*native.Block) error) error {
 // rowsPerBlock judges by a sample, spread over the rows.
 func (e *Encoder[T]) rowsPerBlock(rows []T) (int, error) {
 	for i := 0; e.pointers && i < len(rows); i++ {
-		if _, ok := over(rows).pointee(i); !ok {
+		if over(rows).isNil(i) {
 			return 0, fmt.Errorf("row %d is nil", i)
 		}
 	}
@@ -70,7 +70,7 @@ func (e *Encoder[T]) rowsPerBlock(rows []T) (int, error) {
 	all := slices.Concat(e.eager, e.lazy)
 	for i := range samples {
 		// A bad row is reported later, when it is known to be the first.
-		if row := i * (len(rows) / samples); e.encode(all, rows[row:row+1]) == nil {
+		if row := i * (len(rows) / samples); e.encode(e.rowEncoder, all, over(rows[row:]), 1) == nil {
 			e.rows++
 		}
 	}
@@ -82,7 +82,10 @@ func (e *Encoder[T]) rowsPerBlock(rows []T) (int, error) {
 
 func (e *Encoder[T]) encodeWindows(indexes []int, rows []T) error {
 	for window := range slices.Chunk(rows, windowRows(int(reflect.TypeFor[T]().Size()))) {
-		if err := e.encode(indexes, window); err != nil {
+		if len(indexes) > 1 {
+			e.warmed += over(window).warm(len(window))
+		}
+		if err := e.encode(e.rowEncoder, indexes, over(window), len(window)); err != nil {
 			return err
 		}
 		e.rows += len(window)

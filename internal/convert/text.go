@@ -50,6 +50,8 @@ func decodeText(t *native.Type, g reflect.Type) decoder {
 
 // decodeStrings copies a slab's worth of a column's memory at once, and has
 // cut divide it. The cut gets the values' ends, or else their common width.
+//
+//go:noinline
 func decodeStrings[S string | []byte](clone func([]byte) S, cut func(dst cursor, slab S, base int, ends []int, width int)) decoder {
 	return func(_ *state, c native.Column, lo, hi int, dst cursor) error {
 		if column, ok := c.(*native.FixedColumn); ok {
@@ -112,6 +114,7 @@ func decodeAsText(fromText decoder) decoder {
 	return decodePrinted(fromText, func(p *printer, c native.Column, row int) { p.scalar(c.(byteColumn), row) })
 }
 
+//go:noinline
 func decodePrinted(fromText decoder, print func(p *printer, c native.Column, row int)) decoder {
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
 		texts := textColumns.Get().(*native.StringColumn)

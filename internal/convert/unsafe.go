@@ -40,6 +40,19 @@ func (c cursor) pointee(i int) (cursor, bool) {
 	return cursor{p: p}, p != nil
 }
 
+// warm reads through n values in order, which the processor's prefetcher can
+// follow, as it cannot the strides of one field.
+func (c cursor) warm(n int) (sum byte) {
+	const cacheLine = 64
+	for offset := uintptr(0); offset < uintptr(n)*c.stride; offset += cacheLine {
+		sum += *(*byte)(unsafe.Add(c.p, offset))
+	}
+	return sum
+}
+
+// isNil is for pointers, slices and maps.
+func (c cursor) isNil(i int) bool { return *at[unsafe.Pointer](c, i) == nil }
+
 func (c cursor) setPointer(i int, to cursor) { *at[unsafe.Pointer](c, i) = to.p }
 
 type sliceHeader struct {

@@ -18,6 +18,8 @@ func impliesType(t *native.Type) bool {
 }
 
 // decodeVariants converts each member's share of the rows in one call, and deals out the results.
+//
+//go:noinline
 func decodeVariants(g reflect.Type, style style) decoder {
 	m := memoryOf(g)
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {

@@ -9,14 +9,17 @@ const (
 	// directWrite is the least that is worth a write of its own, to save a copy.
 	directWrite    = 64 << 10
 	maxWriteBuffer = 512 << 10
+	maxGathered    = 4 << 20
 )
 
 // A Writer buffers a stream. Its first error sticks, and Flush returns it.
 // The zero Writer only collects bytes in Buf.
 type Writer struct {
 	Buf []byte
-	dst io.Writer
-	err error
+	// Gather asks for few and large writes, even at the cost of a copy.
+	Gather bool
+	dst    io.Writer
+	err    error
 }
 
 // NewWriter returns a Writer to dst.
@@ -33,13 +36,17 @@ func (w *Writer) Write(p []byte) (int, error) {
 
 // Raw writes p as it is.
 func (w *Writer) Raw(p []byte) {
-	if w.dst != nil && len(p) >= directWrite {
+	direct, full := directWrite, maxWriteBuffer
+	if w.Gather {
+		direct, full = maxGathered/2, maxGathered
+	}
+	if w.dst != nil && len(p) >= direct {
 		w.drain()
 		w.send(p)
 		return
 	}
-	w.Buf = append(w.Buf, p...)
-	if w.dst != nil && len(w.Buf) >= maxWriteBuffer {
+	w.Buf = append(Extend(w.Buf, len(p))[:len(w.Buf)], p...)
+	if w.dst != nil && len(w.Buf) >= full {
 		w.drain()
 	}
 }

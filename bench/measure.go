@@ -1,0 +1,208 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"runtime"
+	"runtime/metrics"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/chnative/chnative"
+	"github.com/chnative/chnative/compress"
+)
+
+const (
+	ours         = "chnative"
+	chGo         = "ch-go"
+	clickhouseGo = "clickhouse-go"
+	// floor is the same transfer with nothing done to it, or another way to do it with chnative.
+	floor = "reference"
+)
+
+var sideNames = []string{ours, chGo, clickhouseGo, floor}
+
+type bench struct {
+	config  chnative.Config
+	admin   *chnative.Client
+	filter  *regexp.Regexp
+	results []result
+}
+
+func (b *bench) exec(format string, args ...any) {
+	check(b.admin.Exec(ctx, fmt.Sprintf(format, args...)))
+}
+
+// A cell is one piece of work, which each side does in turn.
+type cell struct {
+	work, table string
+	rows        int
+	method      compress.Method
+	replayed    bool
+}
+
+func (c cell) server() string {
+	if c.replayed {
+		return "replay"
+	}
+	return "live"
+}
+
+func (c cell) String() string {
+	return fmt.Sprintf("%s/%s/%d/%v/%s", c.work, c.table, c.rows, c.method, c.server())
+}
+
+// A side connects, and returns its way to do a cell's work. That returns a checksum of what it saw.
+type side func(config chnative.Config) (run func() uint64, done func())
+
+// A sample is the cost of one row, except for heap.
+type sample struct{ cpu, wall, allocations, heap float64 }
+
+type result struct {
+	cell
+	sides map[string]sample
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func mallocs() uint64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.Mallocs
+}
+
+// peakHeap returns how far the heap rose during run, garbage included.
+func peakHeap(run func()) float64 {
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	read := func() uint64 { metrics.Read(heap); return heap[0].Value.Uint64() }
+	runtime.GC()
+	runtime.GC()
+	before, done, peak := read(), make(chan struct{}), make(chan uint64)
+	go func() {
+		highest := before
+		for ticker := time.Tick(time.Millisecond); ; {
+			select {
+			case <-ticker:
+				highest = max(highest, read())
+			case <-done:
+				peak <- max(highest, read())
+				return
+			}
+		}
+	}()
+	run()
+	close(done)
+	return float64(<-peak - before)
+}
+
+// measure runs the sides alternately. verify checks each side's first run, and
+// every later run must give that run's checksum.
+func (b *bench) measure(c cell, sides map[string]side, verify func(name string, run func() uint64) uint64) {
+	// Small work is repeated until it can be timed.
+	repeats := max(1, min(1000, 200_000/c.rows))
+	runs, sums, heaps, samples := map[string]func() uint64{}, map[string]uint64{}, map[string]float64{}, map[string][]sample{}
+	for _, name := range sideNames {
+		if sides[name] == nil || *profile != "" && name != ours {
+			continue
+		}
+		config, startReplay := b.config, func(func() uint64) {}
+		config.Compression = c.method
+		if c.method == compress.ZSTD {
+			config.Settings = chnative.Settings{"network_compression_method": "ZSTD"}
+		}
+		if c.replayed {
+			r := startReplayer(config.Hosts[0])
+			defer r.stop()
+			config.Hosts, startReplay = []string{r.address}, r.record
+		}
+		run, done := sides[name](config)
+		defer done()
+		runs[name] = run
+		sums[name] = verify(name, func() (sum uint64) {
+			heaps[name] = peakHeap(func() { sum = run() })
+			return sum
+		})
+		startReplay(run)
+	}
+	for range *rounds {
+		for _, name := range sideNames {
+			if run := runs[name]; run != nil {
+				samples[name] = append(samples[name], timed(c.rows*repeats, func() {
+					for range repeats {
+						if sum := run(); sum != sums[name] {
+							panic(fmt.Sprintf("%v: %s gave checksum %d, and then %d", c, name, sums[name], sum))
+						}
+					}
+				}))
+			}
+		}
+	}
+	r := result{c, map[string]sample{}}
+	for name, all := range samples {
+		median := func(of func(sample) float64) float64 {
+			slices.SortFunc(all, func(a, b sample) int { return cmp.Compare(of(a), of(b)) })
+			return of(all[len(all)/2])
+		}
+		r.sides[name] = sample{
+			median(func(s sample) float64 { return s.cpu }), median(func(s sample) float64 { return s.wall }),
+			median(func(s sample) float64 { return s.allocations }), heaps[name],
+		}
+	}
+	b.results = append(b.results, r)
+	r.print()
+}
+
+func timed(rows int, run func()) (s sample) {
+	runtime.GC()
+	// The label lets "go tool pprof -tagfocus" leave out the setting up.
+	pprof.Do(ctx, pprof.Labels("phase", "timed"), func(context.Context) {
+		allocated, cpu, start := mallocs(), cpuTime(), time.Now()
+		run()
+		s.wall, s.cpu = float64(time.Since(start))/float64(rows), float64(cpuTime()-cpu)/float64(rows)
+		s.allocations = float64(mallocs()-allocated) / float64(rows)
+	})
+	return s
+}
+
+func printHeader() {
+	fmt.Printf("%s, %d processors. Each side: CPU ns / wall ns / allocations, all for one row / peak heap MiB.\n\n", runtime.Version(), runtime.NumCPU())
+	fmt.Println("| Work | Table | Rows | Compression | Server | vs ch-go | vs clickhouse-go | " + strings.Join(sideNames, " | ") + " |")
+	fmt.Println(strings.Repeat("|---", 7+len(sideNames)) + "|")
+}
+
+func (r result) print() {
+	columns := []string{r.work, r.table, fmt.Sprint(r.rows), r.method.String(), r.server()}
+	for _, peer := range []string{chGo, clickhouseGo} {
+		if columns = append(columns, ""); r.sides[peer].cpu > 0 {
+			columns[len(columns)-1] = fmt.Sprintf("%.1fx", r.sides[peer].cpu/r.sides[ours].cpu)
+		}
+	}
+	for _, name := range sideNames {
+		if columns = append(columns, ""); r.sides[name].cpu > 0 {
+			s := r.sides[name]
+			columns[len(columns)-1] = strings.Join([]string{figure(s.cpu), figure(s.wall), figure(s.allocations), figure(s.heap / (1 << 20))}, " / ")
+		}
+	}
+	fmt.Println("| " + strings.Join(columns, " | ") + " |")
+}
+
+func figure(v float64) string {
+	switch {
+	case v >= 10:
+		return fmt.Sprintf("%.0f", v)
+	case v >= 1:
+		return fmt.Sprintf("%.1f", v)
+	}
+	return fmt.Sprintf("%.2f", v)
+}

@@ -1,0 +1,178 @@
+package chnative_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/chnative/chnative"
+	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/statement"
+	"github.com/chnative/chnative/native"
+)
+
+type logRow struct {
+	At      time.Time
+	ID      uint64
+	Service string
+	Level   string
+	Message string
+	Trace   uuid.UUID
+	Took    float64
+	Status  *int32
+}
+
+var logSchema = must(native.NewBlock(`at DateTime64(9), id UInt64, service LowCardinality(String), level Enum8('debug' = 1, 'info' = 2, 'error' = 3),
+	message String, trace UUID, took Float64, status Nullable(Int32)`))
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func logRows(n int) []logRow {
+	random, rows := rand.New(rand.NewPCG(1, 1)), make([]logRow, n)
+	services, levels := strings.Fields("gateway auth search billing inventory"), strings.Fields("debug info error")
+	for i := range rows {
+		rows[i] = logRow{time.Unix(1e9, int64(i)*999).UTC(), uint64(i), services[random.IntN(5)], levels[random.IntN(3)], fmt.Sprintf("%050d", i), uuid.UUID{byte(i)}, float64(i), nil}
+		if random.IntN(10) > 0 {
+			rows[i].Status = new(int32(i))
+		}
+	}
+	return rows
+}
+
+func seqOf[T any](rows ...T) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for i := 0; i < len(rows) && yield(rows[i], nil); i++ {
+		}
+	}
+}
+
+func fileOf[T any](schema *native.Block, rows []T) []byte {
+	var file bytes.Buffer
+	w := native.NewWriter(&file)
+	for block, err := range chnative.Encode(schema, seqOf(rows...)) {
+		must(0, w.WriteBlock(must(block, err)))
+	}
+	return file.Bytes()
+}
+
+func rowsOf[T any](file []byte) iter.Seq2[T, error] {
+	return chnative.Decode[T](native.NewReader(bytes.NewReader(file)).Blocks())
+}
+
+func drain[T any](values iter.Seq2[T, error]) (err error) {
+	for _, err = range values {
+	}
+	return err
+}
+
+func TestAFileOfManyBlocks(t *testing.T) {
+	want := logRows(40_000)
+	file := fileOf(logSchema, want)
+	var got []logRow
+	for row, err := range rowsOf[logRow](file) {
+		got = append(got, must(row, err))
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Error("the rows came back changed")
+	}
+	if err := drain(rowsOf[logRow](file[:len(file)-1])); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("a cut file gives %v", err)
+	}
+}
+
+func TestEncodeOfNothingYieldsTheHeader(t *testing.T) {
+	block := must(native.NewReader(bytes.NewReader(fileOf(logSchema, []logRow{}))).ReadBlock())
+	if len(block.Fields) != len(logSchema.Fields) || block.Rows() != 0 {
+		t.Errorf("the block is %+v", block)
+	}
+}
+
+func encodeSlice(rows []logRow) {
+	must(0, must(convert.NewEncoder[logRow](convert.Target{Header: logSchema})).Slice(rows, func(*native.Block) error { return nil }))
+}
+
+func TestHotPathsRarelyAllocate(t *testing.T) {
+	rows := logRows(100_000)
+	file := fileOf(logSchema, rows)
+	for name, run := range map[string]func(){
+		"Decode": func() { must(0, drain(rowsOf[logRow](file))) },
+		"Encode": func() { must(0, drain(chnative.Encode(logSchema, seqOf(rows...)))) },
+		"Slice":  func() { encodeSlice(rows) },
+	} {
+		if perRow := testing.AllocsPerRun(3, run) / float64(len(rows)); perRow > 0.03 {
+			t.Errorf("%s makes %.3f allocations a row", name, perRow)
+		}
+	}
+}
+
+func perRow(b *testing.B, rows int, run func()) {
+	b.ReportAllocs()
+	for b.Loop() {
+		run()
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows), "ns/unit")
+}
+
+func BenchmarkLogRows(b *testing.B) {
+	rows := logRows(200_000)
+	file := fileOf(logSchema, rows)
+	b.Run("Slice", func(b *testing.B) { perRow(b, len(rows), func() { encodeSlice(rows) }) })
+	b.Run("Encode", func(b *testing.B) {
+		perRow(b, len(rows), func() { must(0, drain(chnative.Encode(logSchema, seqOf(rows...)))) })
+	})
+	rows = nil
+	b.Run("Blocks", func(b *testing.B) {
+		perRow(b, 200_000, func() { must(0, drain(native.NewReader(bytes.NewReader(file)).Blocks())) })
+	})
+	b.Run("Decode", func(b *testing.B) { perRow(b, 200_000, func() { must(0, drain(rowsOf[logRow](file))) }) })
+}
+
+// BenchmarkScaling shows that ten times the work costs about the same for each unit.
+func BenchmarkScaling(b *testing.B) {
+	roundTrip := func(structure string, rows []chnative.Row) func() {
+		return func() { must(0, drain(rowsOf[chnative.Row](fileOf(must(native.NewBlock(structure)), rows)))) }
+	}
+	numbered := func(n int, format string) (all []string) {
+		for i := range n {
+			all = append(all, fmt.Sprintf(format, i))
+		}
+		return all
+	}
+	for _, n := range []int{500, 5000} {
+		object, ownPaths := map[string]any{}, []chnative.Row{}
+		for _, path := range numbered(n, "k%d") {
+			object[path] = path
+			ownPaths = append(ownPaths, chnative.Row{Values: []any{map[string]any{path: 1}}})
+		}
+		rows := logRows(100 * n)
+		sql := "INSERT INTO t VALUES " + strings.Join(numbered(n, "($a%d$b, '', ? /* ? */)"), ", ")
+		for _, c := range []struct {
+			name  string
+			units int
+			run   func()
+		}{
+			{"rows", len(rows), func() { must(0, drain(rowsOf[logRow](fileOf(logSchema, rows)))) }},
+			{"columns", n, roundTrip(strings.Join(numbered(n, "c%d String"), ","), slices.Repeat([]chnative.Row{{Values: slices.Repeat([]any{"v"}, n)}}, 20))},
+			{"paths in a row", n, roundTrip("j JSON", slices.Repeat([]chnative.Row{{Values: []any{object}}}, 20))},
+			{"a path for each row", n, roundTrip("j JSON", ownPaths)},
+			{"statement", n, func() { statement.Parse(sql) }},
+		} {
+			b.Run(fmt.Sprint(c.name, "/", c.units), func(b *testing.B) { perRow(b, c.units, c.run) })
+		}
+	}
+}
