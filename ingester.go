@@ -10,6 +10,7 @@ import (
 
 	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/statement"
+	"github.com/chnative/chnative/internal/wire"
 )
 
 // IngesterConfig tunes an [Ingester]. The zero value is good.
@@ -71,8 +72,8 @@ type Ingester[T any] struct {
 	// changed is closed and replaced whenever queue or closed changes.
 	changed chan struct{}
 	open    *statement.Batch[T]
-	rows    []T // those in open, as they were given
-	spare   []T
+	rows    []T   // those in open, as they were given
+	spare   [][]T // emptied, for rows
 	timer   *time.Timer
 	overdue bool
 	queue   []parcel[T] // the first is on its way
@@ -137,7 +138,8 @@ func (in *Ingester[T]) Add(ctx context.Context, row T) error {
 		return err
 	}
 	in.stats.Accepted++
-	if in.rows = append(in.rows, row); len(in.rows) == 1 {
+	in.rows = wire.Extend(in.rows, 1)
+	if in.rows[len(in.rows)-1] = row; len(in.rows) == 1 {
 		in.overdue = false
 		in.timer.Reset(in.config.MaxDelay)
 	}
@@ -241,7 +243,9 @@ func (in *Ingester[T]) sealIfDue() {
 func (in *Ingester[T]) seal() {
 	if len(in.rows) > 0 {
 		in.queue = append(in.queue, parcel[T]{in.open.Take(), in.rows})
-		in.rows, in.spare = in.spare, nil
+		if in.rows = nil; len(in.spare) > 0 {
+			in.rows, in.spare = in.spare[0], in.spare[1:]
+		}
 		in.sealed++
 	}
 	in.overdue = false
@@ -266,7 +270,10 @@ func (in *Ingester[T]) run(ctx context.Context) {
 				in.config.OnUndelivered(&UndeliveredError[T]{p.rows, err})
 			}
 			in.followSchema(ctx, err)
+		} else {
+			clear(p.rows)
 		}
+		p.Discard()
 		in.settle(p.rows, err)
 	}
 }
@@ -291,8 +298,7 @@ func (in *Ingester[T]) settle(rows []T, err error) {
 	if err == nil {
 		in.stats.Stored += int64(len(rows))
 		in.stats.Batches++
-		clear(rows)
-		in.spare = rows[:0]
+		in.spare = append(in.spare, rows[:0])
 	} else {
 		in.stats.Undelivered += int64(len(rows))
 		in.lastFailure = err

@@ -136,12 +136,14 @@ func (b *Batch[T]) Send(ctx context.Context) error {
 		return err
 	}
 	b.options.Apply(&options)
+	encoded := b.rows.Encoded()
 	err = b.with(ctx, func(c *conn.Conn) error {
-		_, err := b.rows.Encoded().Send(ctx, c, options)
+		_, err := encoded.Send(ctx, c, options)
 		return err
 	})
 	if err == nil {
 		b.rows = nil
+		encoded.Discard()
 	}
 	return err
 }

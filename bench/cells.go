@@ -68,7 +68,7 @@ func (d *dataset[T]) read(work string, method compress.Method, replayed bool, si
 		d.store()
 		d.measure(c, sides, func(name string, run func() uint64) uint64 {
 			sum := run()
-			if sum != d.want && sum != uint64(d.count) {
+			if sum != d.want && sum != uint64(d.count) && name != floor {
 				panic(fmt.Sprintf("%v: %s read other data", c, name))
 			}
 			return sum
@@ -82,7 +82,7 @@ func (d *dataset[T]) write(work string, method compress.Method, sides func() map
 		d.measure(c, sides(), func(name string, run func() uint64) uint64 {
 			d.exec("CREATE OR REPLACE TABLE chnative_bench.%s (%s) ENGINE = Memory", sink, d.structure)
 			run()
-			if d.sumOf(d.admin, "SELECT * FROM chnative_bench."+sink) != d.want {
+			if d.sumOf(d.admin, "SELECT * FROM chnative_bench."+sink) != d.want && name != floor {
 				panic(fmt.Sprintf("%v: %s wrote other data", c, name))
 			}
 			d.exec("CREATE OR REPLACE TABLE chnative_bench.%s (%s) ENGINE = Null", sink, d.structure)
@@ -120,12 +120,11 @@ func measureLogs(b *bench) {
 			d.read("Query", method, true, logs.structReaders(selectAll))
 			d.write("Insert", method, func() map[string]side { return logs.inserters(d.all()) })
 		}
-		d.read("sql scan", compress.LZ4, false, logs.sqlReaders(selectAll))
+		d.read("sql scan", compress.LZ4, false, logs.sqlReaders(selectAll, d.count))
 	}
 	d := newDataset(b, logs, logs.rows/2)
 	for _, method := range methods[:2] {
-		d.read("sql scan", method, false, logs.sqlReaders(selectAll))
-		d.read("sql scan", method, true, logs.sqlReaders(selectAll))
+		d.read("sql scan", method, false, logs.sqlReaders(selectAll, d.count))
 		d.write("sql row by row", method, func() map[string]side { return logs.sqlRowWriters(d.all()) })
 		d.write("sql Rows", method, func() map[string]side { return map[string]side{ours: sqlSliceWriter(d.all()), floor: insert(d.all())} })
 		d.write("Ingester", method, func() map[string]side { return map[string]side{ours: ingester(d.all()), floor: insert(d.all())} })

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"net"
 	"runtime"
@@ -12,6 +13,7 @@ import (
 	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/google/uuid"
 
 	"github.com/chnative/chnative"
 )
@@ -136,8 +138,9 @@ func drain(query string) side {
 	}
 }
 
-func (t table[T]) sqlReaders(query string) map[string]side {
-	return withSQL(func(db *sql.DB) (sum uint64) {
+func (t table[T]) sqlReaders(query string, rows int) map[string]side {
+	sample := []driver.Value{epoch, uint64(1), "gateway", "info", "message", uuid.Nil.String(), 0.5, int32(200)}
+	return withSQLAndFloor(sample, rows, func(db *sql.DB) (sum uint64) {
 		var row T
 		rows, fields := must(db.Query(query)), t.fields(&row)
 		for rows.Next() {

@@ -96,7 +96,7 @@ func clickhouseGoWriter[T any](rows []T, perBlock int) side {
 }
 
 func (t table[T]) sqlRowWriters(rows []T) map[string]side {
-	return withSQL(func(db *sql.DB) uint64 {
+	return withSQLAndFloor(nil, 0, func(db *sql.DB) uint64 {
 		tx := must(db.Begin())
 		stmt := must(tx.Prepare("INSERT INTO " + sink))
 		for i := range rows {

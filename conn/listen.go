@@ -160,15 +160,19 @@ func (x *exchange) noteLogs(l *listener, b *native.Block) {
 
 func (x *exchange) noteProfileEvents(l *listener, b *native.Block) {
 	const gauge = 2
-	for row := 0; row < b.Rows() && (x.effect == sqltext.Inserts || x.options.OnProfileEvent != nil); row++ {
+	names, ok := b.Column("name").(*native.StringColumn)
+	if !ok || x.effect != sqltext.Inserts && x.options.OnProfileEvent == nil {
+		return
+	}
+	for row := range names.Len() {
 		r := record{b, row}
-		if string(r.text("name")) == "InsertedRows" && r.number("thread_id") == 0 {
+		if string(names.At(row)) == "InsertedRows" && r.number("thread_id") == 0 {
 			x.countedRows += r.number("value")
 		}
 		if x.options.OnProfileEvent != nil {
 			notify(l, x.options.OnProfileEvent, ProfileEvent{
 				Time: time.Unix(r.number("current_time"), 0), Host: string(r.text("host_name")), ThreadID: uint64(r.number("thread_id")),
-				Name: string(r.text("name")), Value: r.number("value"), Gauge: r.number("type") == gauge,
+				Name: string(names.At(row)), Value: r.number("value"), Gauge: r.number("type") == gauge,
 			})
 		}
 	}

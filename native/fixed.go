@@ -3,6 +3,7 @@ package native
 import (
 	"bytes"
 	"fmt"
+	"math/bits"
 )
 
 // placeholder is the byte that stands for a row of Nothing or Tuple().
@@ -22,7 +23,12 @@ func (c *FixedColumn) At(row int) []byte { return c.Data[row*c.t.Width : (row+1)
 func (c *FixedColumn) Append(value []byte) { c.Data = append(c.Data, value...) }
 
 // Len implements [Column].
-func (c *FixedColumn) Len() int { return len(c.Data) / c.t.Width }
+func (c *FixedColumn) Len() int {
+	if width := uint(c.t.Width); width&(width-1) == 0 {
+		return len(c.Data) >> bits.TrailingZeros(width) // division is slow enough to show
+	}
+	return len(c.Data) / c.t.Width
+}
 
 // Size implements [Column].
 func (c *FixedColumn) Size() int { return len(c.Data) }

@@ -2,6 +2,7 @@ package native
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/chnative/chnative/internal/wire"
 )
@@ -67,7 +68,7 @@ type decoder struct {
 
 // charge takes n values of width bytes from the budget, and reports whether to go on.
 func (d *decoder) charge(n, width int) bool {
-	if width > 0 && n > d.budget/width {
+	if high, size := bits.Mul(uint(n), uint(width)); high > 0 || size > uint(d.budget) {
 		d.Failf("block is larger than the limit of %d bytes (MaxBlockSize, max_block_bytes in a DSN)", d.MaxBlockSize)
 	} else {
 		d.budget -= n * width

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/chnative/chnative/internal/wire"
 )
 
 // A JSONColumn holds objects as flat, dotted paths and their values. A row has
@@ -14,25 +16,40 @@ type JSONColumn struct {
 	Typed []Column
 	// Offsets divides Paths and Values into rows.
 	Offsets Offsets
-	// Paths names the entries, in rising order within each row.
-	Paths []string
+	// Paths has each entry's index in Names. Within a row, the names rise.
+	Paths []uint32
+	Names []string
 	// Values is a Dynamic column of the entries' values.
 	Values *VariantColumn
 	// Text has the rows instead, as JSON text, if they were sent that way.
 	Text *StringColumn
 
 	flattened bool
-	prefix    *jsonPrefix
+	prefix    jsonPrefix
+	byName    map[string]uint32
 }
 
 func newJSONColumn(t *Type) *JSONColumn {
-	dynamic := (&Type{Kind: KindDynamic, MaxTypes: t.MaxTypes}).seal()
 	return &JSONColumn{
 		typed:  typed{t},
+		byName: map[string]uint32{},
 		Typed:  newColumns(t.Elems),
-		Values: &VariantColumn{typed: typed{dynamic}},
+		Values: &VariantColumn{typed: typed{t.entry}},
 		Text:   &StringColumn{typed: typed{plainTypes["string"]}},
 	}
+}
+
+// Path returns the name of an entry.
+func (c *JSONColumn) Path(entry int) string { return c.Names[c.Paths[entry]] }
+
+// PathIndex returns the index of path in Names, where it adds it if need be.
+func (c *JSONColumn) PathIndex(path []byte) uint32 {
+	index, ok := c.byName[string(path)]
+	if !ok {
+		index, c.Names = uint32(len(c.Names)), append(c.Names, string(path))
+		c.byName[c.Names[index]] = index
+	}
+	return index
 }
 
 // Len implements [Column].
@@ -40,12 +57,15 @@ func (c *JSONColumn) Len() int { return len(c.Offsets) + c.Text.Len() }
 
 // Size implements [Column].
 func (c *JSONColumn) Size() int {
-	return 8*len(c.Offsets) + 16*len(c.Paths) + columns(c.Typed).size() + c.Values.Size() + c.Text.Size()
+	return 8*len(c.Offsets) + 4*len(c.Paths) + 32*len(c.Names) + columns(c.Typed).size() + c.Values.Size() + c.Text.Size()
 }
 
 // Truncate implements [Column].
 func (c *JSONColumn) Truncate(n int) {
-	c.flattened = c.flattened && n > 0
+	if n == 0 {
+		c.flattened, c.Names = false, c.Names[:0]
+		clear(c.byName)
+	}
 	c.Text.Truncate(min(n, c.Text.Len()))
 	c.Offsets = c.Offsets[:min(n, len(c.Offsets))]
 	c.Paths = c.Paths[:c.Offsets.total()]
@@ -74,29 +94,39 @@ func (c *JSONColumn) AppendRange(src Column, lo, hi int) {
 	}
 	first, last := from.Offsets.Start(lo), from.Offsets.Start(hi)
 	c.Offsets = c.Offsets.appendRange(from.Offsets, lo, hi)
-	c.Paths = append(c.Paths, from.Paths[first:last]...)
+	for entry := first; entry < last; entry++ {
+		c.Paths = append(c.Paths, c.PathIndex(wire.StringBytes(from.Path(entry))))
+	}
 	c.Values.AppendRange(from.Values, first, last)
 	columns(c.Typed).appendRange(from.Typed, lo, hi)
 }
 
 // A jsonEntry is a path, and where its value is to be copied from.
 type jsonEntry struct {
-	path   string
+	path   uint32
 	values *VariantColumn
 	row    int
 }
 
-// appendEntries ends a row with entries, in any order.
-func (c *JSONColumn) appendEntries(d *decoder, entries []jsonEntry) {
-	slices.SortFunc(entries, func(a, b jsonEntry) int { return strings.Compare(a.path, b.path) })
-	d.charge(len(entries), 24)
+// sortEntries also refuses a path that is repeated.
+func (c *JSONColumn) sortEntries(d *decoder, entries []jsonEntry) {
+	slices.SortFunc(entries, func(a, b jsonEntry) int { return strings.Compare(c.Names[a.path], c.Names[b.path]) })
 	for i, entry := range entries {
-		if _, typed := slices.BinarySearch(c.t.Names, entry.path); typed || i > 0 && entry.path == entries[i-1].path {
-			d.Failf("JSON path %q is repeated", entry.path)
+		if _, typed := slices.BinarySearch(c.t.Names, c.Names[entry.path]); typed || i > 0 && entry.path == entries[i-1].path {
+			d.Failf("JSON path %q is repeated", c.Names[entry.path])
 		}
-		if d.Err() == nil && entry.values.Tags[entry.row] != NullTag {
+	}
+}
+
+// appendEntries ends a row with sorted entries.
+func (c *JSONColumn) appendEntries(d *decoder, entries []jsonEntry) {
+	if !d.charge(len(entries), 12) {
+		return
+	}
+	for _, entry := range entries {
+		if entry.values.Tags[entry.row] != NullTag {
 			c.Paths = append(c.Paths, entry.path)
-			c.Values.AppendRange(entry.values, entry.row, entry.row+1)
+			c.Values.appendValue(entry.values, entry.row)
 		}
 	}
 	c.Offsets = append(c.Offsets, uint64(len(c.Paths)))
@@ -108,7 +138,7 @@ func (c *JSONColumn) readValue(d *decoder) {
 	d.repeat(func() {
 		path := d.text()
 		if i, typed := slices.BinarySearch(c.t.Names, path); !typed {
-			entries = append(entries, jsonEntry{path, values, values.Len()})
+			entries = append(entries, jsonEntry{c.PathIndex(wire.StringBytes(path)), values, values.Len()})
 			values.readValue(d)
 		} else if c.Typed[i].Len() == rows {
 			c.Typed[i].readValue(d)
@@ -121,6 +151,7 @@ func (c *JSONColumn) readValue(d *decoder) {
 			typed.AppendZeros(1)
 		}
 	}
+	c.sortEntries(d, entries)
 	c.appendEntries(d, entries)
 }
 
@@ -136,7 +167,7 @@ func (c *JSONColumn) writeValue(e *encoder, row int) {
 		typed.writeValue(e, row)
 	}
 	for i := lo; i < hi; i++ {
-		e.String(c.Paths[i])
+		e.String(c.Path(i))
 		c.Values.writeValue(e, i)
 	}
 }

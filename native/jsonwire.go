@@ -2,7 +2,6 @@ package native
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/chnative/chnative/internal/wire"
@@ -21,9 +20,9 @@ const (
 
 // A jsonPrefix is what reading a prefix leaves for reading the data.
 type jsonPrefix struct {
-	text    bool
-	paths   []string
-	dynamic []Column
+	text bool
+	// listed has a Dynamic column for each path, which the next block reuses.
+	listed []jsonEntry
 }
 
 // sharedData is the Map of a JSON column's unlisted paths.
@@ -41,8 +40,8 @@ func newSharedData() sharedData {
 
 func (c *JSONColumn) readPrefix(d *decoder) {
 	version := d.Uint(8)
-	p := &jsonPrefix{text: version == jsonText}
-	c.prefix, c.flattened = p, version == jsonFlattened
+	p := &c.prefix
+	p.text, p.listed, c.flattened = version == jsonText, p.listed[:0], version == jsonFlattened
 	switch {
 	case p.text:
 		return
@@ -53,50 +52,53 @@ func (c *JSONColumn) readPrefix(d *decoder) {
 	}
 	d.repeat(func() {
 		d.charge(1, typeCost)
-		p.paths = append(p.paths, d.text())
-		p.dynamic = append(p.dynamic, &VariantColumn{typed: c.Values.typed})
+		p.listed = wire.Extend(p.listed, 1)
+		entry := &p.listed[len(p.listed)-1]
+		if entry.path = c.PathIndex(d.borrow(d.length(), 1)); entry.values == nil {
+			entry.values = &VariantColumn{typed: c.Values.typed}
+		}
+		entry.values.Truncate(0)
 	})
-	if err := distinct("JSON path", slices.Concat(p.paths, c.t.Names)); err != nil {
-		d.Fail(err)
-	}
+	c.sortEntries(d, slices.Clone(p.listed))
 	columns(c.Typed).readPrefix(d)
-	columns(p.dynamic).readPrefix(d)
+	for _, entry := range p.listed {
+		entry.values.readPrefix(d)
+	}
 }
 
 func (c *JSONColumn) readData(d *decoder, rows int) {
-	p := c.prefix
-	if c.prefix = nil; d.Err() != nil {
-		return
-	}
-	if p.text {
+	if c.prefix.text {
 		c.Text.readData(d, rows)
 		return
 	}
+	listed := c.prefix.listed
 	columns(c.Typed).readData(d, rows)
-	columns(p.dynamic).readData(d, rows)
+	for _, entry := range listed {
+		entry.values.readData(d, rows)
+	}
+	c.sortEntries(d, listed)
 	shared := newSharedData()
 	if !c.flattened {
 		shared.readData(d, rows)
 	}
-	unpacked, names := &VariantColumn{typed: c.Values.typed}, map[string]string{}
+	unpacked := &VariantColumn{typed: c.Values.typed}
 	var entries []jsonEntry
 	var value wire.Reader
 	for row := 0; row < rows && d.charge(1, 8); row++ {
 		entries = entries[:0]
-		for i, dynamic := range p.dynamic {
-			if values := dynamic.(*VariantColumn); values.Tags[row] != NullTag {
-				entries = append(entries, jsonEntry{p.paths[i], values, row})
+		for _, entry := range listed {
+			if entry.row = row; entry.values.Tags[row] != NullTag {
+				entries = append(entries, entry)
 			}
 		}
+		sorted := len(entries)
 		for i := unpacked.Len(); !c.flattened && i < shared.Offsets.Start(row+1) && d.Err() == nil; i++ {
-			path, seen := names[string(shared.paths.At(i))]
-			if !seen {
-				path = string(shared.paths.At(i))
-				names[path] = path
-			}
 			value.ResetBytes(shared.values.At(i))
 			d.within(&value, "shared JSON data", func() { unpacked.readValue(d) })
-			entries = append(entries, jsonEntry{path, unpacked, i})
+			entries = append(entries, jsonEntry{c.PathIndex(shared.paths.At(i)), unpacked, i})
+		}
+		if len(entries) > sorted {
+			c.sortEntries(d, entries)
 		}
 		c.appendEntries(d, entries)
 	}
@@ -117,28 +119,32 @@ func (c *JSONColumn) encode(e *encoder) func() {
 		e.Uint(8, jsonV1)
 		e.Count(len(paths))
 	}
-	e.strings(paths)
-
-	parts, listed := slices.Clone(c.Typed), make(map[string]*VariantColumn, len(paths))
+	e.Count(len(paths))
+	parts, listed, rows := slices.Clone(c.Typed), make([]*VariantColumn, len(c.Names)), len(c.Offsets)
 	for _, path := range paths {
-		listed[path] = &VariantColumn{typed: c.Values.typed, flattened: c.flattened}
+		e.String(c.Names[path])
+		listed[path] = &VariantColumn{typed: c.Values.typed, flattened: c.flattened, Tags: make([]uint32, 0, rows), Positions: make([]uint32, 0, rows)}
 		parts = append(parts, listed[path])
 	}
 	shared, value := newSharedData(), e.inMemory()
-	for row := range c.Offsets {
+	shared.Offsets = make(Offsets, rows)
+	for row := range rows {
 		for i := c.Offsets.Start(row); i < c.Offsets.Start(row+1); i++ {
-			if dynamic := listed[c.Paths[i]]; dynamic != nil {
-				dynamic.AppendZeros(row - dynamic.Len())
-				dynamic.AppendRange(c.Values, i, i+1)
-			} else {
-				shared.paths.Append([]byte(c.Paths[i]))
+			dynamic := listed[c.Paths[i]]
+			if dynamic == nil {
+				shared.paths.Append(wire.StringBytes(c.Path(i)))
 				shared.values.Append(value.value(c.Values, i))
+				continue
 			}
+			if dynamic.Len() < row {
+				dynamic.AppendZeros(row - dynamic.Len())
+			}
+			dynamic.appendValue(c.Values, i)
 		}
-		shared.Offsets = append(shared.Offsets, uint64(shared.paths.Len()))
+		shared.Offsets[row] = uint64(shared.paths.Len())
 	}
-	for _, dynamic := range listed {
-		dynamic.AppendZeros(len(c.Offsets) - dynamic.Len())
+	for _, path := range paths {
+		listed[path].AppendZeros(rows - listed[path].Len())
 	}
 	if !c.flattened {
 		parts = append(parts, shared.ArrayColumn)
@@ -146,15 +152,16 @@ func (c *JSONColumn) encode(e *encoder) func() {
 	return columns(parts).encode(e)
 }
 
-// pathsToList picks the paths that get a column of their own, in rising order.
-func (c *JSONColumn) pathsToList() []string {
-	uses := map[string]int{}
+// pathsToList picks the paths that get a column of their own, by rising name.
+func (c *JSONColumn) pathsToList() (paths []uint32) {
+	uses := make([]int, len(c.Names))
 	for _, path := range c.Paths {
-		uses[path]++
+		if uses[path]++; uses[path] == 1 {
+			paths = append(paths, path)
+		}
 	}
-	paths := slices.SortedFunc(maps.Keys(uses), func(a, b string) int {
-		return cmp.Or(cmp.Compare(uses[b], uses[a]), cmp.Compare(a, b))
-	})
+	byName := func(a, b uint32) int { return cmp.Compare(c.Names[a], c.Names[b]) }
+	slices.SortFunc(paths, func(a, b uint32) int { return cmp.Or(cmp.Compare(uses[b], uses[a]), byName(a, b)) })
 	// A listed path costs a byte in every row. Past the first few, rare ones go
 	// to the shared data, so that the block grows with its entries alone.
 	const rarity = 64
@@ -164,6 +171,6 @@ func (c *JSONColumn) pathsToList() []string {
 			break
 		}
 	}
-	slices.Sort(paths)
+	slices.SortFunc(paths, byName)
 	return paths
 }

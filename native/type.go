@@ -158,7 +158,7 @@ type Type struct {
 	stride   int       // QBit
 	function *function // AggregateFunction and SimpleAggregateFunction
 	simple   *Type     // what a SimpleAggregateFunction wraps
-	entry    *Type     // a Map's Tuple(key, value)
+	entry    *Type     // a Map's Tuple(key, value), or the Dynamic of JSON's values
 	state    stateReader
 	depth    int
 	name     func() string
@@ -223,6 +223,9 @@ func (t *Type) seal() *Type {
 	}
 	if t.Kind == KindMap {
 		t.entry = (&Type{Kind: KindTuple, Elems: t.Elems}).seal()
+	}
+	if t.Kind == KindJSON {
+		t.entry = (&Type{Kind: KindDynamic, MaxTypes: t.MaxTypes}).seal()
 	}
 	t.name = sync.OnceValue(func() string { return string(t.appendName(nil)) })
 	return t

@@ -27,6 +27,7 @@ type VariantColumn struct {
 	Positions []uint32
 
 	byName map[string]int
+	former map[*Type]Column
 	// How the column was read, and so how it is written.
 	compact, flattened bool
 	shared             int // the index of SharedVariant while a Dynamic is read
@@ -52,8 +53,19 @@ func (c *VariantColumn) Member(t *Type) int {
 	if c.t.Kind != KindDynamic || t.Nullable() {
 		return -1
 	}
-	c.Members = append(c.Members, NewColumn(t))
+	c.Members = append(c.Members, c.newMember(t))
 	return len(c.Members) - 1
+}
+
+// newMember reuses the memory of a member from before the last Truncate, if it can.
+func (c *VariantColumn) newMember(t *Type) Column {
+	member := c.former[t]
+	if member == nil {
+		return NewColumn(t)
+	}
+	delete(c.former, t)
+	member.Truncate(0)
+	return member
 }
 
 // Select adds a row whose value is the one last appended to a member.
@@ -78,6 +90,10 @@ func (c *VariantColumn) Truncate(n int) {
 			}
 		}
 	case c.t.Kind == KindDynamic:
+		c.former = make(map[*Type]Column, len(c.Members))
+		for _, member := range c.Members {
+			c.former[member.Type()] = member
+		}
 		c.Members, c.byName, c.compact, c.flattened = nil, nil, false, false
 	default:
 		c.compact = false
@@ -97,13 +113,17 @@ func (c *VariantColumn) AppendRange(src Column, lo, hi int) {
 	for row := lo; row < hi; row++ {
 		if from.Tags[row] == NullTag {
 			c.AppendZeros(1)
-			continue
+		} else {
+			c.appendValue(from, row)
 		}
-		values, at := from.Members[from.Tags[row]], int(from.Positions[row])
-		member := c.Member(values.Type())
-		c.Members[member].AppendRange(values, at, at+1)
-		c.Select(member)
 	}
+}
+
+func (c *VariantColumn) appendValue(from *VariantColumn, row int) {
+	values, at := from.Members[from.Tags[row]], int(from.Positions[row])
+	member := c.Member(values.Type())
+	c.Members[member].AppendRange(values, at, at+1)
+	c.Select(member)
 }
 
 func (c *VariantColumn) readPrefix(d *decoder) {

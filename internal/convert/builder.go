@@ -22,13 +22,16 @@ type Target struct {
 type builder struct {
 	state
 	Target
-	block *native.Block
-	rows  int // in block
-	taken int // the rows of earlier blocks
+	// Spares is where the blocks go once they have been sent.
+	Spares *Spares
+	block  *native.Block
+	rows   int // in block
+	taken  int // the rows of earlier blocks
 }
 
 func newBuilder(target Target) builder {
-	b := builder{Target: target, block: target.Header.Header()}
+	b := builder{Target: target, Spares: sparesFor(target.Header)}
+	b.block = b.Spares.get(target.Header)
 	b.setZone(target.Header.TimeZone)
 	return b
 }
@@ -56,39 +59,12 @@ func (b *builder) reset() {
 	}
 }
 
-// take returns the block, and starts the next in new memory of about the same size.
+// take returns the block, and starts the next in other memory.
 func (b *builder) take() *native.Block {
 	full := b.block
-	b.block, b.taken, b.rows = full.Header(), b.taken+b.rows, 0
-	for i, f := range full.Fields {
-		reserveLike(b.block.Fields[i].Column, f.Column)
-	}
+	b.block, b.taken, b.rows = b.Spares.get(full), b.taken+b.rows, 0
 	return full
 }
-
-// reserveLike spares c the copying of growing to the size of model.
-func reserveLike(c, model native.Column) {
-	switch c := c.(type) {
-	case *native.FixedColumn:
-		c.Data = roomFor(model.(*native.FixedColumn).Data)
-	case *native.StringColumn:
-		c.Data, c.Ends = roomFor(model.(*native.StringColumn).Data), roomFor(model.(*native.StringColumn).Ends)
-	case *native.LowCardinalityColumn:
-		c.Keys = roomFor(model.(*native.LowCardinalityColumn).Keys)
-	case *native.NullableColumn:
-		c.Nulls = roomFor(model.(*native.NullableColumn).Nulls)
-		reserveLike(c.Values, model.(*native.NullableColumn).Values)
-	case *native.ArrayColumn:
-		c.Offsets = roomFor(model.(*native.ArrayColumn).Offsets)
-		reserveLike(c.Values, model.(*native.ArrayColumn).Values)
-	case *native.TupleColumn:
-		for i, elem := range c.Elems {
-			reserveLike(elem, model.(*native.TupleColumn).Elems[i])
-		}
-	}
-}
-
-func roomFor[T any](model []T) []T { return make([]T, 0, len(model)+len(model)/16+16) }
 
 // A ValueEncoder builds blocks from rows that are lists of interfaces.
 type ValueEncoder struct {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
@@ -40,7 +41,7 @@ func decodeDurations(t *native.Type, g reflect.Type) decoder {
 		return nil
 	}
 	return decodeCells(func(_ *state, dst cursor, cell []byte) error {
-		ticks := time.Duration(loadInt(cell, true))
+		ticks := time.Duration(wire.Int(cell, true))
 		*at[time.Duration](dst, 0) = ticks * tick
 		return unless(ticks*tick/tick == ticks, errRange)
 	})
@@ -49,7 +50,7 @@ func decodeDurations(t *native.Type, g reflect.Type) decoder {
 func encodeDurations(t *native.Type, g reflect.Type) encoder {
 	if countsUnits(t, g) {
 		return encodeStored(t, g, func(cell []byte) error {
-			return unless(t.Kind == native.KindInterval || (time.Duration(loadInt(cell, true))*time.Second).Abs() < maxClockTime, errRange)
+			return unless(t.Kind == native.KindInterval || (time.Duration(wire.Int(cell, true))*time.Second).Abs() < maxClockTime, errRange)
 		})
 	}
 	if g != durationType || tickOf(t) == 0 {
@@ -66,7 +67,7 @@ func durationStore(t *native.Type) func(cell []byte, d time.Duration) error {
 		if t.Kind != native.KindInterval && d.Abs() >= maxClockTime {
 			return errRange
 		}
-		storeInt(cell, int64(d/tick))
+		wire.PutInt(cell, int64(d/tick))
 		return unless(d%tick == 0, errInexact)
 	}
 }

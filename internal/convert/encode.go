@@ -213,6 +213,7 @@ func encodeInterfaces(g reflect.Type) encoder {
 // its last plan, since neighbouring values mostly have the same Go type.
 type recentEncoder struct {
 	boxing
+	t      *native.Type
 	values encoder
 }
 
@@ -223,17 +224,33 @@ func (r *recentEncoder) encode(s *state, c native.Column, value *any) error {
 		return appendNull(c, 0)
 	}
 	if typeOf(*value) != r.id {
-		t, g := c.Type(), reflect.TypeOf(*value)
-		plan, err := boxedEncoders.Load(planKey{column: t, goType: g}, func() (recentEncoder, error) {
-			values, err := compileEncoder(t, g)
-			return recentEncoder{boxingOf(g), guarded(g, values)}, err
-		})
-		if err != nil {
+		if err := r.switchTo(s, c.Type(), *value); err != nil {
 			return reject(0, *value, err)
 		}
-		*r = plan
 	}
 	return r.values(s, c, r.unbox(value), 1)
+}
+
+func (r *recentEncoder) switchTo(s *state, t *native.Type, value any) error {
+	for _, earlier := range s.earlier {
+		if earlier.id == typeOf(value) && earlier.t == t {
+			*r = earlier
+			return nil
+		}
+	}
+	g := reflect.TypeOf(value)
+	plan, err := boxedEncoders.Load(planKey{column: t, goType: g}, func() (recentEncoder, error) {
+		values, err := compileEncoder(t, g)
+		return recentEncoder{boxingOf(g), t, guarded(g, values)}, err
+	})
+	if err != nil {
+		return err
+	}
+	// Where the types keep changing, a short list is quicker than the shared cache.
+	if *r = plan; len(s.earlier) < 16 && t.Kind >= native.KindVariant {
+		s.earlier = append(s.earlier, plan)
+	}
+	return nil
 }
 
 // guarded runs a plan on a value that lives in an interface. Such a value may

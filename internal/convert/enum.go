@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
@@ -13,7 +14,7 @@ var errNotMember = errors.New("not a member of the enum")
 
 // enumMember returns the member with the number in cell, or nil.
 func enumMember(t *native.Type, cell []byte) *native.EnumMember {
-	value := int16(loadInt(cell, true))
+	value := int16(wire.Int(cell, true))
 	if i, ok := slices.BinarySearchFunc(t.Enum, value, func(m native.EnumMember, v int16) int { return cmp.Compare(m.Value, v) }); ok {
 		return &t.Enum[i]
 	}
@@ -91,7 +92,7 @@ func enumParser(t *native.Type) parser {
 		if m == nil {
 			return errNotMember
 		}
-		storeInt(cell, int64(m.Value))
+		wire.PutInt(cell, int64(m.Value))
 		return nil
 	}
 }

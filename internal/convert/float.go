@@ -8,12 +8,13 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
 // loadFloat reads a BFloat16, Float32 or Float64, told apart by their size.
 func loadFloat(cell []byte) float64 {
-	bits := uint64(loadInt(cell, false))
+	bits := uint64(wire.Int(cell, false))
 	if len(cell) == 8 {
 		return math.Float64frombits(bits)
 	}
@@ -25,15 +26,15 @@ func storeFloat(cell []byte, v float64, round bool) error {
 	nearest := v
 	switch len(cell) {
 	case 8:
-		storeInt(cell, int64(math.Float64bits(v)))
+		wire.PutInt(cell, int64(math.Float64bits(v)))
 	case 4:
-		storeInt(cell, int64(math.Float32bits(float32(v))))
+		wire.PutInt(cell, int64(math.Float32bits(float32(v))))
 		nearest = loadFloat(cell)
 	default:
 		// Eight significant bits, and fewer below the smallest normal number.
 		_, exp := math.Frexp(v)
 		step := math.Ldexp(1, max(exp-8, -133))
-		storeInt(cell, int64(math.Float32bits(float32(math.RoundToEven(v/step)*step))>>16))
+		wire.PutInt(cell, int64(math.Float32bits(float32(math.RoundToEven(v/step)*step))>>16))
 		nearest = loadFloat(cell)
 	}
 	if math.IsInf(nearest, 0) && !math.IsInf(v, 0) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
@@ -56,7 +57,7 @@ func storeAddr(cell []byte, addr netip.Addr) error {
 	case len(cell) == 16:
 		copy(cell, bytes[:])
 	case addr.Unmap().Is4():
-		storeInt(cell, int64(binary.BigEndian.Uint32(bytes[12:])))
+		wire.PutInt(cell, int64(binary.BigEndian.Uint32(bytes[12:])))
 	default:
 		return errors.New("not an IPv4 address")
 	}

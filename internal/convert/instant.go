@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/internal/bounded"
+	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
@@ -43,7 +44,7 @@ const secondsPerDay = 24 * 60 * 60
 
 var (
 	zeroTimeUnix = time.Time{}.Unix()
-	tenTo        = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
+	tenTo        = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
 )
 
 // A clock converts between times and the ticks of a Date or DateTime type.
@@ -190,7 +191,7 @@ func instantParser(t *native.Type) parser {
 			return err
 		}
 		ticks, ok := k.ticks(&instant)
-		storeInt(cell, ticks)
+		wire.PutInt(cell, ticks)
 		return unless(ok, errRange)
 	}
 }

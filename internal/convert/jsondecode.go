@@ -122,14 +122,14 @@ func decodeObjects(t *native.Type, style style) (decoder, error) {
 				return err
 			}
 		}
+		var object objectBuilder
 		for row := lo; row < hi; row++ {
-			start, end := column.Offsets.Start(row), column.Offsets.Start(row+1)
-			object := objectBuilder{root: make(map[string]any, n+end-start)}
-			for path, entry := range mergedPaths(t.Names, column.Paths[start:end]) {
+			object.root, object.open = make(map[string]any, n+column.Offsets.Start(row+1)-column.Offsets.Start(row)), object.open[:0]
+			for path, entry := range mergedPaths(column, row) {
 				if entry < 0 {
 					object.set(path, typedValues[(row-lo)*n+^entry])
 				} else {
-					object.set(path, values[start-first+entry])
+					object.set(path, values[entry-first])
 				}
 			}
 			*at[map[string]any](dst, row-lo) = object.root
@@ -138,16 +138,17 @@ func decodeObjects(t *native.Type, style style) (decoder, error) {
 	}, err
 }
 
-// mergedPaths yields a row's paths in order, each with its index in entries
-// or with the complement of its index in typed.
-func mergedPaths(typed, entries []string) iter.Seq2[string, int] {
+// mergedPaths yields a row's paths in order, each with the number of its entry
+// or with the complement of its index among the typed paths.
+func mergedPaths(c *native.JSONColumn, row int) iter.Seq2[string, int] {
 	return func(yield func(string, int) bool) {
-		for i, j := 0, 0; i < len(typed) || j < len(entries); {
-			if j == len(entries) || i < len(typed) && typed[i] < entries[j] {
+		typed, end := c.Type().Names, c.Offsets.Start(row+1)
+		for i, entry := 0, c.Offsets.Start(row); i < len(typed) || entry < end; {
+			if entry == end || i < len(typed) && typed[i] < c.Path(entry) {
 				if i++; !yield(typed[i-1], ^(i - 1)) {
 					return
 				}
-			} else if j++; !yield(entries[j-1], j-1) {
+			} else if entry++; !yield(c.Path(entry-1), entry-1) {
 				return
 			}
 		}

@@ -32,6 +32,7 @@ type jsonWriter struct {
 
 type pathValue struct {
 	path  string
+	index uint32 // of path in the column
 	value any
 }
 
@@ -49,7 +50,7 @@ func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
 		return nil, errMismatch(t, g)
 	}
 	return func(s *state, c native.Column, src cursor, n int) error {
-		var entries []pathValue
+		entries := make([]pathValue, 0, 8)
 		for i := range n {
 			var object any
 			var err error
@@ -61,14 +62,14 @@ func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
 			case s.strict:
 				err = errNeedsText
 			case *at[string](src, i) != "":
-				err = unmarshalExact(wire.StringBytes(*at[string](src, i)), &object)
+				object, err = parseJSON(wire.StringBytes(*at[string](src, i)))
 			}
 			members, ok := object.(map[string]any)
 			if err == nil && !ok && object != nil {
 				err = errors.New("it is not a JSON object")
 			}
 			if err == nil {
-				entries, err = w.flatten(s, entries[:0], "", members)
+				entries, err = w.flatten(s, c.(*native.JSONColumn), entries[:0], make([]byte, 0, 64), members)
 			}
 			if err != nil {
 				return reject(i, src.value(g, i).Interface(), err)
@@ -82,23 +83,30 @@ func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
 }
 
 // throughJSON returns value as encoding/json sees it.
-func throughJSON(value any) (generic any, err error) {
+func throughJSON(value any) (any, error) {
 	text, err := json.Marshal(value)
-	if err == nil {
-		err = unmarshalExact(text, &generic)
+	if err != nil {
+		return nil, err
 	}
+	return parseJSON(text)
+}
+
+func parseJSON(text []byte) (generic any, err error) {
+	err = unmarshalExact(text, &generic)
 	return generic, err
 }
 
-func (w *jsonWriter) flatten(s *state, entries []pathValue, prefix string, members map[string]any) (_ []pathValue, err error) {
+func (w *jsonWriter) flatten(s *state, c *native.JSONColumn, entries []pathValue, prefix []byte, members map[string]any) (_ []pathValue, err error) {
 	defer s.leave()
 	if err := s.enter(); err != nil {
 		return nil, err
 	}
 	for key, value := range members {
-		path := prefix + key
+		spelt := append(prefix, key...) //nolint:gocritic // each key overwrites the last
+		index := c.PathIndex(spelt)
+		path := c.Names[index]
 		if _, typed := slices.BinarySearch(w.t.Names, path); typed {
-			entries = append(entries, pathValue{path, value})
+			entries = append(entries, pathValue{path, index, value})
 			continue
 		}
 		if w.skips(path) {
@@ -108,10 +116,10 @@ func (w *jsonWriter) flatten(s *state, entries []pathValue, prefix string, membe
 			return nil, err
 		}
 		if object, ok := value.(map[string]any); ok {
-			entries, err = w.flatten(s, entries, path+".", object)
+			entries, err = w.flatten(s, c, entries, append(spelt, '.'), object)
 		} else if value != nil {
 			value, err = w.withType(s, value)
-			entries = append(entries, pathValue{path, value})
+			entries = append(entries, pathValue{path, index, value})
 		}
 		if err != nil {
 			return nil, err
@@ -222,7 +230,7 @@ func (w *jsonWriter) appendRow(s *state, c *native.JSONColumn, entries []pathVal
 		case i > 0 && entry.path == entries[i-1].path:
 			err = reject(0, entry.path, errors.New("the path occurs twice"))
 		case !isTyped:
-			c.Paths = append(c.Paths, entry.path)
+			c.Paths = append(c.Paths, entry.index)
 			err = new(recentEncoder).encode(s, c.Values, &entry.value)
 		case entry.value != nil:
 			err = new(recentEncoder).encode(s, c.Typed[typed], &entry.value)

@@ -39,9 +39,9 @@ func decodeNumbers(t *native.Type, g reflect.Type) decoder {
 			return s.nearestFloat(dst.bytes(0, int(g.Size())), cell, t.Scale)
 		})
 	case class == classDecimal && !isFloat(t):
-		return decodeBigInts(t, func(dst cursor, n *big.Int) { *at[decimal.Decimal](dst, 0) = newDecimal(n, int32(-t.Scale)) })
+		return decodeBigInts(t, true)
 	case class == classBigInt && !isFloat(t) && t.Scale == 0:
-		return decodeBigInts(t, func(dst cursor, n *big.Int) { *at[big.Int](dst, 0) = *n })
+		return decodeBigInts(t, false)
 	}
 	return decodeCells(func(_ *state, dst cursor, cell []byte) error {
 		if !isFloat(t) {
@@ -65,7 +65,7 @@ func unless(ok bool, err error) error {
 // decodeBigInts takes the integers and their digits from slabs.
 //
 //go:noinline
-func decodeBigInts(t *native.Type, store func(dst cursor, n *big.Int)) decoder {
+func decodeBigInts(t *native.Type, asDecimals bool) decoder {
 	const perSlab = 512
 	words, signed := max(t.Width*8/strconv.IntSize, 1), isSigned(t)
 	return func(_ *state, c native.Column, lo, hi int, dst cursor) error {
@@ -75,7 +75,11 @@ func decodeBigInts(t *native.Type, store func(dst cursor, n *big.Int)) decoder {
 			digits := make([]big.Word, len(ints)*words)
 			for i := range ints {
 				ints[i].SetBits(digits[i*words : i*words : (i+1)*words])
-				store(dst.from(start-lo+i), wire.BigInt(&ints[i], column.At(start+i), signed))
+				if n := wire.BigInt(&ints[i], column.At(start+i), signed); asDecimals {
+					*at[decimal.Decimal](dst, start-lo+i) = newDecimal(n, int32(-t.Scale))
+				} else {
+					*at[big.Int](dst, start-lo+i) = *n
+				}
 			}
 		}
 		return nil
@@ -86,7 +90,7 @@ func decodeBigInts(t *native.Type, store func(dst cursor, n *big.Int)) decoder {
 func (s *state) nearestFloat(out, cell []byte, scale int) error {
 	if len(cell) <= 8 && len(out) == 8 {
 		// Both operands are exact, so the quotient is correctly rounded.
-		if v := loadInt(cell, true); -1<<53 <= v && v <= 1<<53 {
+		if v := wire.Int(cell, true); -1<<53 <= v && v <= 1<<53 {
 			return storeFloat(out, float64(v)/math.Pow10(scale), true)
 		}
 	}
@@ -127,15 +131,14 @@ func encodeNumbers(t *native.Type, g reflect.Type) encoder {
 		})
 	case class.machineNumber() && isMachineNumber(t):
 		return encodeStored(t, g, nil)
+	case class == classDecimal && !isFloat(t):
+		return encodeDecimals(t)
 	}
 	return encodeCells(g, func(s *state, cell []byte, src cursor) error {
 		switch class {
 		case classDecimal:
 			d := at[decimal.Decimal](src, 0)
-			if isFloat(t) {
-				return parseFloat(cell, []byte(coefficientOf(*d).String()+"e"+strconv.Itoa(int(d.Exponent()))))
-			}
-			return s.storeScaled(t, cell, coefficientOf(*d), int(d.Exponent()))
+			return parseFloat(cell, []byte(coefficientOf(*d).String()+"e"+strconv.Itoa(int(d.Exponent()))))
 		case classFloat:
 			d, err := floatForScale(loadFloat(src.bytes(0, int(g.Size()))), g.Bits(), t)
 			if err != nil {
@@ -152,6 +155,20 @@ func encodeNumbers(t *native.Type, g reflect.Type) encoder {
 		}
 		return s.storeScaled(t, cell, n, 0)
 	})
+}
+
+//go:noinline
+func encodeDecimals(t *native.Type) encoder {
+	return func(s *state, c native.Column, src cursor, n int) error {
+		out := newCells(c, n)
+		for i := range n {
+			d := *at[decimal.Decimal](src, i)
+			if err := s.storeScaled(t, out.bytes(i, t.Width), coefficientOf(d), int(d.Exponent())); err != nil {
+				return reject(i, d, err)
+			}
+		}
+		return nil
+	}
 }
 
 // maxNumberText bounds the quadratic cost of parsing digits.
@@ -210,6 +227,10 @@ func (s *state) storeScaled(t *native.Type, cell []byte, n *big.Int, exp int) er
 			return errInexact
 		}
 	}
+	if t.Kind == native.KindDecimal && len(cell) <= 8 && n.IsInt64() {
+		wire.PutInt(cell, n.Int64())
+		return unless(-tenTo[t.Precision] < n.Int64() && n.Int64() < tenTo[t.Precision], errRange)
+	}
 	if t.Kind == native.KindDecimal && n.CmpAbs(&powersOfTen[t.Precision]) >= 0 || t.Kind == native.KindBool && n.BitLen() > 1 {
 		return errRange
 	}
@@ -223,9 +244,9 @@ func (s *state) appendScaled(out, cell []byte, signed bool, scale int) []byte {
 	case len(cell) > 8:
 		out = wire.BigInt(&s.a, cell, signed).Append(out, 10)
 	case signed:
-		out = strconv.AppendInt(out, loadInt(cell, true), 10)
+		out = strconv.AppendInt(out, wire.Int(cell, true), 10)
 	default:
-		out = strconv.AppendUint(out, uint64(loadInt(cell, false)), 10)
+		out = strconv.AppendUint(out, uint64(wire.Int(cell, false)), 10)
 	}
 	if scale == 0 {
 		return out

@@ -60,6 +60,7 @@ type state struct {
 	zone         zone
 	dictionaries map[dictionaryKey]cursor // of the current block
 	rooms        map[*memory]cursor
+	earlier      []recentEncoder
 	depth        int
 	// strict refuses conversions through text, while a Variant looks for the best member.
 	strict bool

@@ -7,6 +7,7 @@ import (
 
 	"github.com/chnative/chnative/internal/bounded"
 	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
@@ -111,7 +112,7 @@ func (p *printer) scalar(c byteColumn, row int) {
 	case isInstant(t):
 		p.instant(t, cell)
 	case t.Kind == native.KindTime, t.Kind == native.KindTime64:
-		p.out = appendClockTime(p.out, loadInt(cell, true), t.Scale)
+		p.out = appendClockTime(p.out, wire.Int(cell, true), t.Scale)
 	case t.Kind == native.KindUUID:
 		p.out = appendUUID(p.out, cell)
 	case t.Kind == native.KindIPv4, t.Kind == native.KindIPv6:
@@ -121,7 +122,7 @@ func (p *printer) scalar(c byteColumn, row int) {
 	case enumMember(t, cell) != nil:
 		p.out = append(p.out, enumMember(t, cell).Name...)
 	default:
-		p.out, p.err = strconv.AppendInt(p.out, loadInt(cell, true), 10), errNotMember
+		p.out, p.err = strconv.AppendInt(p.out, wire.Int(cell, true), 10), errNotMember
 	}
 }
 
@@ -134,7 +135,7 @@ func cachedClock(t *native.Type) *clock {
 
 func (p *printer) instant(t *native.Type, cell []byte) {
 	k := cachedClock(t)
-	ticks, z := loadInt(cell, k.signed), k.zone(p.state)
+	ticks, z := wire.Int(cell, k.signed), k.zone(p.state)
 	instant := k.time(ticks, z.location)
 	switch {
 	case k.days:

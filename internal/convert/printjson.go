@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/chnative/chnative/internal/bounded"
+	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
@@ -60,7 +61,7 @@ func (p *printer) jsonScalar(c byteColumn, row int, guide reflect.Type) {
 		p.scalar(c, row)
 	case isInstant(t) && guide == timeType:
 		k := cachedClock(t)
-		p.out = append(appendRFC3339(append(p.out, '"'), k.time(loadInt(c.At(row), k.signed), k.zone(p.state).location)), '"')
+		p.out = append(appendRFC3339(append(p.out, '"'), k.time(wire.Int(c.At(row), k.signed), k.zone(p.state).location)), '"')
 	default:
 		outer := p.dialect
 		p.dialect = local
@@ -84,10 +85,8 @@ func (p *printer) object(c *native.JSONColumn, row int, guide reflect.Type) {
 		guide  reflect.Type
 	}
 	open, last := append(make([]level, 0, 8), level{guide: guide}), ""
-	start := c.Offsets.Start(row)
-	typed, paths := c.Type().Names, c.Paths[start:c.Offsets.Start(row+1)]
 	p.out = append(p.out, '{')
-	for path, entry := range mergedPaths(typed, paths) {
+	for path, entry := range mergedPaths(c, row) {
 		for !strings.HasPrefix(path, last[:open[len(open)-1].prefix]) {
 			open, p.out = open[:len(open)-1], append(p.out, '}')
 		}
@@ -97,7 +96,7 @@ func (p *printer) object(c *native.JSONColumn, row int, guide reflect.Type) {
 		parent := open[len(open)-1]
 		for {
 			key, _, dotted := strings.Cut(path[parent.prefix:], ".")
-			if own := path[:parent.prefix+len(key)]; !dotted || hasPath(typed, own) || hasPath(paths, own) {
+			if !dotted || hasPath(c, row, path[:parent.prefix+len(key)]) {
 				break
 			}
 			parent = level{parent.prefix + len(key) + 1, guideFor(parent.guide, key)}
@@ -106,7 +105,7 @@ func (p *printer) object(c *native.JSONColumn, row int, guide reflect.Type) {
 		if entry < 0 {
 			p.member(path[parent.prefix:], c.Typed[^entry], row, parent.guide)
 		} else {
-			p.member(path[parent.prefix:], c.Values, start+entry, parent.guide)
+			p.member(path[parent.prefix:], c.Values, entry, parent.guide)
 		}
 	}
 	for range open {
@@ -114,9 +113,11 @@ func (p *printer) object(c *native.JSONColumn, row int, guide reflect.Type) {
 	}
 }
 
-func hasPath(sorted []string, path string) bool {
-	_, found := slices.BinarySearch(sorted, path)
-	return found
+func hasPath(c *native.JSONColumn, row int, path string) bool {
+	_, typed := slices.BinarySearch(c.Type().Names, path)
+	entries := c.Paths[c.Offsets.Start(row):c.Offsets.Start(row+1)]
+	_, found := slices.BinarySearchFunc(entries, path, func(index uint32, path string) int { return strings.Compare(c.Names[index], path) })
+	return typed || found
 }
 
 var jsonFields bounded.Cache[reflect.Type, map[string]reflect.Type]

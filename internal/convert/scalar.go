@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"encoding/binary"
 	"reflect"
 
 	"github.com/chnative/chnative/internal/wire"
@@ -121,39 +120,6 @@ func encodeCells(g reflect.Type, convert func(s *state, cell []byte, src cursor)
 			}
 		}
 		return nil
-	}
-}
-
-// loadInt reads a cell of at most eight bytes.
-func loadInt(cell []byte, signed bool) int64 {
-	var v uint64
-	switch len(cell) {
-	case 8:
-		v = binary.LittleEndian.Uint64(cell)
-	case 4:
-		v = uint64(binary.LittleEndian.Uint32(cell))
-	case 2:
-		v = uint64(binary.LittleEndian.Uint16(cell))
-	default:
-		v = uint64(cell[0])
-	}
-	if unused := 64 - 8*len(cell); signed {
-		return int64(v<<unused) >> unused
-	}
-	return int64(v)
-}
-
-// storeInt fills a cell of at most eight bytes with the low bytes of v.
-func storeInt(cell []byte, v int64) {
-	switch len(cell) {
-	case 8:
-		binary.LittleEndian.PutUint64(cell, uint64(v))
-	case 4:
-		binary.LittleEndian.PutUint32(cell, uint32(v))
-	case 2:
-		binary.LittleEndian.PutUint16(cell, uint16(v))
-	default:
-		cell[0] = byte(v)
 	}
 }
 

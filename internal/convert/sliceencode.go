@@ -9,6 +9,7 @@ import (
 )
 
 // Slice encodes all of rows, and passes each block to send, which must not keep it.
+// The encoder is then used up.
 //
 // No block is sent unless every row is good. The columns that can fail are
 // encoded first and kept; the others are encoded a block at a time.
@@ -38,20 +39,20 @@ func (e *Encoder[T]) Slice(rows []T, send func(*native.Block) error) error {
 		}
 		blocks = append(blocks, e.block)
 	}
-	var previous *native.Block
-	for part := range slices.Chunk(rows, perBlock) {
-		e.block, blocks[0], blocks, e.rows = blocks[0], nil, blocks[1:], 0
-		for i := 0; previous != nil && i < len(certain); i++ {
-			e.block.Fields[certain[i]] = previous.Fields[certain[i]]
-			e.truncate(certain[i])
+	defer e.Spares.Put(blocks...)
+	for n, block := range blocks {
+		// One set of columns serves every block, and so stays in cache.
+		for _, i := range certain {
+			block.Fields[i], e.block.Fields[i] = e.block.Fields[i], block.Fields[i]
+			block.Fields[i].Column.Truncate(0)
 		}
-		if err := e.encodeWindows(certain, part); err != nil {
+		e.block, e.rows = block, 0
+		if err := e.encodeWindows(certain, rows[n*perBlock:min((n+1)*perBlock, len(rows))]); err != nil {
 			return err
 		}
-		if err := send(e.block); err != nil {
+		if err := send(block); err != nil {
 			return err
 		}
-		previous = e.block
 	}
 	return nil
 }
@@ -105,6 +106,7 @@ func (e *Encoder[T]) rowByRow(rows []T, send func(*native.Block) error) error {
 			blocks = append(blocks, e.Take())
 		}
 	}
+	defer e.Spares.Put(blocks...)
 	for _, block := range blocks {
 		if err := send(block); err != nil {
 			return err

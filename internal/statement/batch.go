@@ -15,7 +15,11 @@ import (
 type Encoded struct {
 	SQL    string
 	Blocks []*native.Block
+	spares *convert.Spares
 }
+
+// Discard lets later inserts use the blocks' memory.
+func (e Encoded) Discard() { e.spares.Put(e.Blocks...) }
 
 // Send runs the INSERT. It can be repeated, and then sends the same blocks.
 func (e Encoded) Send(ctx context.Context, c *conn.Conn, options conn.Options) (int64, error) {
@@ -111,13 +115,13 @@ func (b *Batch[T]) Size() int { return b.size + b.encoder.Size() }
 
 // Encoded returns the rows so far. It is valid until the next Add.
 func (b *Batch[T]) Encoded() Encoded {
-	return Encoded{b.sealed.SQL, append(slices.Clip(b.sealed.Blocks), b.encoder.Block())}
+	return Encoded{b.sealed.SQL, append(slices.Clip(b.sealed.Blocks), b.encoder.Block()), b.encoder.Spares}
 }
 
 // Take returns the rows for good, and leaves the batch empty.
 func (b *Batch[T]) Take() Encoded {
 	b.seal()
-	taken := b.sealed
+	taken := Encoded{b.sealed.SQL, b.sealed.Blocks, b.encoder.Spares}
 	b.sealed.Blocks, b.rows, b.size = nil, 0, 0
 	return taken
 }

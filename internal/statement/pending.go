@@ -104,9 +104,10 @@ func (p *Pending) Send(ctx context.Context, c *conn.Conn) (stored []string, err 
 
 func (w *pendingWrite) send(ctx context.Context, c *conn.Conn) error {
 	if w.encoder != nil {
-		w.Blocks = append(w.Blocks, w.encoder.Block())
+		w.Blocks, w.spares = append(w.Blocks, w.encoder.Block()), w.encoder.Spares
 	}
 	if w.Blocks != nil {
+		defer w.Discard()
 		_, err := w.Send(ctx, c, w.options)
 		return err
 	}

@@ -143,6 +143,7 @@ func (s *Statement) insertNow(ctx context.Context, c *conn.Conn, args []any, opt
 	}
 	return run(in, func() error {
 		encoder := convert.NewValueEncoder(targetOf(in))
+		defer encoder.Spares.Put(encoder.Block())
 		if _, err := k.addTo(encoder, new([]any)); err != nil {
 			return err
 		}

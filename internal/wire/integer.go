@@ -1,15 +1,52 @@
 package wire
 
 import (
+	"encoding/binary"
 	"math/big"
 	"math/bits"
 )
 
 const wordSize = bits.UintSize / 8
 
+// Int reads a little-endian integer of 1, 2, 4 or 8 bytes.
+func Int(b []byte, signed bool) int64 {
+	var v uint64
+	switch len(b) {
+	case 8:
+		v = binary.LittleEndian.Uint64(b)
+	case 4:
+		v = uint64(binary.LittleEndian.Uint32(b))
+	case 2:
+		v = uint64(binary.LittleEndian.Uint16(b))
+	default:
+		v = uint64(b[0])
+	}
+	if unused := 64 - 8*len(b); signed {
+		return int64(v<<unused) >> unused
+	}
+	return int64(v)
+}
+
+// PutInt fills 1, 2, 4 or 8 bytes with the low bytes of v.
+func PutInt(b []byte, v int64) {
+	switch len(b) {
+	case 8:
+		binary.LittleEndian.PutUint64(b, uint64(v))
+	case 4:
+		binary.LittleEndian.PutUint32(b, uint32(v))
+	case 2:
+		binary.LittleEndian.PutUint16(b, uint16(v))
+	default:
+		b[0] = byte(v)
+	}
+}
+
 // BigInt sets z to the little-endian integer in b, reusing z's memory, and returns z.
 func BigInt(z *big.Int, b []byte, signed bool) *big.Int {
 	negative := signed && b[len(b)-1] >= 0x80
+	if len(b) <= 8 && signed {
+		return z.SetInt64(Int(b, true))
+	}
 	words := Extend(z.Bits()[:0], (len(b)+wordSize-1)/wordSize)
 	if words[len(words)-1] = 0; negative {
 		words[len(words)-1] = ^big.Word(0)
