@@ -243,3 +243,38 @@ func TestRandomStructuresAreCopied(t *testing.T) {
 		})
 	}
 }
+
+// A MergeTree of mostly empty rows sends sparse columns, and ARRAY JOIN replicates them.
+func TestEveryTypeSparseAndReplicated(t *testing.T) {
+	e := newEnv(t)
+	seen := map[string]int{}
+	for seed, extra := range extraTypes {
+		if strings.Contains(extra.typ, "Tuple()") {
+			continue // which MergeTree cannot store
+		}
+		e.run(extra.typ, func(e *env) {
+			f := e.fixture(e.http("SELECT generateRandomStructure(4, %d) FORMAT TSVRaw", seed), seed, []sample{extra}, 3)
+			stored := e.tableWith(f.structure, "MergeTree ORDER BY id SETTINGS nullable_serialization_version = 'allow_sparse'")
+			e.http("INSERT INTO %s SELECT * FROM %s", stored, f.name)
+			e.http("INSERT INTO %s (id) SELECT number + 3 FROM numbers(200)", stored)
+			e.http("OPTIMIZE TABLE %s FINAL", stored)
+			for _, query := range []string{"SELECT * FROM " + stored, "SELECT * FROM " + stored + " ARRAY JOIN [1, 2] AS twice"} {
+				e.http("TRUNCATE %s", f.name)
+				e.http("INSERT INTO %s %s", f.name, query)
+				f.copied(query, "*", func(to string) error {
+					return e.client.InsertBlocks(e.ctx, to, func(yield func(*native.Block, error) bool) {
+						for block, err := range e.client.Blocks(e.ctx, query) {
+							for _, layout := range layoutsOf(must(block, err)) {
+								seen[layout]++
+							}
+							yield(block, nil)
+						}
+					})
+				})
+			}
+		})
+	}
+	if seen["sparse"] == 0 || seen["replicated"] == 0 || seen["sparse+replicated"] == 0 {
+		t.Errorf("the layouts were %v", seen)
+	}
+}

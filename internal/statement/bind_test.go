@@ -30,7 +30,8 @@ func FuzzBind(f *testing.F) {
 		for _, placeholder := range []string{"?", "$1", "@a", "{a:String}"} {
 			s := Parse(before + placeholder + after)
 			span := sqltext.Span{Pos: len(before), End: len(before) + len(placeholder)}
-			if found := s.scan(); len(found) != 1 || found[0].Span != span || found[0].Set == sqltext.BareSet {
+			// A set gains brackets, and a space before an @ changes only what this lexer calls it.
+			if found := s.scan(); len(found) != 1 || found[0].Span != span || found[0].Set == sqltext.BareSet || strings.HasPrefix(after, "@") {
 				continue
 			}
 			for _, value := range []any{text, []byte(text), integer, float} {
