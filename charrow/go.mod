@@ -2,7 +2,7 @@ module github.com/chnative/chnative/charrow
 
 go 1.26.0
 
-require github.com/chnative/chnative v0.1.0 // indirect
+require github.com/chnative/chnative v0.1.0
 
 require github.com/chnative/chnative/chtest v0.1.0
 
