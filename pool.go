@@ -12,7 +12,8 @@ import (
 
 // PoolStats are the state and the history of a client's pool.
 type PoolStats struct {
-	MaxOpen, InUse, Idle int
+	// Waiting counts the calls that wait for a connection now.
+	MaxOpen, InUse, Idle, Waiting int
 	// Acquired counts all uses. Waited counts those that found the pool full,
 	// for WaitTime in all, and TimedOut those that got [ErrPoolTimeout].
 	Acquired, Waited, TimedOut int64
@@ -22,7 +23,7 @@ type PoolStats struct {
 // Stats returns the pool's statistics.
 func (c *Client) Stats() PoolStats {
 	return PoolStats{
-		MaxOpen: cap(c.turns), InUse: len(c.turns), Idle: int(c.pool.Stat().IdleResources()),
+		MaxOpen: cap(c.turns), InUse: len(c.turns), Idle: int(c.pool.Stat().IdleResources()), Waiting: int(c.waiting.Load()),
 		Acquired: c.acquired.Load(), Waited: c.waited.Load(), TimedOut: c.timedOut.Load(), WaitTime: time.Duration(c.waitTime.Load()),
 	}
 }
@@ -50,6 +51,8 @@ func (c *Client) lease(ctx context.Context) (_ lease, err error) {
 
 func (c *Client) wait(ctx context.Context) error {
 	c.waited.Add(1)
+	c.waiting.Add(1)
+	defer c.waiting.Add(-1)
 	defer func(start time.Time) { c.waitTime.Add(int64(time.Since(start))) }(time.Now())
 	select {
 	case c.turns <- struct{}{}:
