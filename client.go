@@ -22,7 +22,7 @@ type Client struct {
 	// than in the pool needs a timer only when there is a wait.
 	turns chan struct{}
 
-	acquired, waited, timedOut, waitTime atomic.Int64
+	acquired, waiting, waited, timedOut, waitTime atomic.Int64
 
 	closing   chan struct{}
 	closeOnce sync.Once

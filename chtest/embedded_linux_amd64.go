@@ -144,7 +144,7 @@ func (c *child) answers(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
-	defer response.Body.Close() //nolint:errcheck // only read from
+	defer response.Body.Close()
 	paths, err := io.ReadAll(response.Body)
 	return err == nil && strings.Contains(string(paths), filepath.Base(c.folder))
 }

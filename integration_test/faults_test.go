@@ -38,7 +38,7 @@ const mixedQuery = `SELECT number AS id, toLowCardinality(toString(number % 2)) 
 	number::Dynamic AS dyn, arrayJoin([1, 2]) AS x FROM numbers(4) SETTINGS max_block_size = 2, max_threads = 1`
 
 func (e *env) selectJobs() []job {
-	want := fmt.Sprintf("%s", must(json.Marshal(all[chnative.Row](e, mixedQuery))))
+	want := string(must(json.Marshal(all[chnative.Row](e, mixedQuery))))
 	typed, viaSQL := job{name: "typed select", wrong: new(atomic.Bool)}, job{name: "sql select", wrong: new(atomic.Bool)}
 	typed.run = func(ctx context.Context, _ int) error {
 		rows, err := chnative.QueryAll[chnative.Row](ctx, e.client, mixedQuery)

@@ -335,6 +335,12 @@ func TestStructMapping(t *testing.T) {
 	fails(t, chnative.Insert(e.ctx, e.client, table, []*row{nil}), "row 0 is nil")
 	fails(t, chnative.Insert(e.ctx, e.client, table+" SELECT 1 --", []row{{}}), "not a table name")
 
+	type stamped struct {
+		time.Time
+		ID int
+	}
+	equal(t, one[stamped](e, "SELECT toDateTime(5) AS time, 6 AS id").Unix(), 5)
+
 	// The columns are looked up again when those remembered are gone.
 	e.http("ALTER TABLE %s RENAME COLUMN created_by TO createdBy", table)
 	check(t, chnative.Insert(e.ctx, e.client, table, []row{{Audit: &Audit{"you"}}}))

@@ -166,7 +166,7 @@ func (e *encoder) parameter(l *sqltext.Lexer, depth int) {
 	switch {
 	case depth > DefaultMaxDepth:
 		e.fail(errTooDeep(DefaultMaxDepth))
-	case l.Accept(":") && l.Accept(":"):
+	case l.Accept(":") && l.Accept(":"): //nolint:staticcheck // each call takes one colon of "::"
 		e.typedParameter(l, t.Value())
 	case t.Is("NULL"):
 		e.Byte(paramNull)

@@ -38,7 +38,7 @@ func (r *rows) unlist() {
 
 func (s scanner) Scan(src any) error {
 	if src == nil {
-		return convert.ConvertNull(s.dest)
+		return convert.StoreNull(s.dest)
 	}
 	r := lastUsed.Load()
 	column := r.columnOf(src)

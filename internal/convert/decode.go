@@ -136,8 +136,7 @@ func decodeAroundNulls(t *native.Type, g reflect.Type, style style, nulls bool) 
 
 // isSimple reports whether g is flat and converts without calling the user's code.
 func isSimple(g reflect.Type) bool {
-	return memoryOf(g).flat && (g == timeType || g == uuidType ||
-		!isScanner(g) && !isValuer(g) && !marshalsText(g) && !unmarshalsText(g))
+	return memoryOf(g).flat && (g == timeType || g == uuidType || !convertsItself(g))
 }
 
 // inSlabs decodes a slab's worth of rows at a time into new memory, and hands each to place.

@@ -193,8 +193,8 @@ func (c *Cells) convert(f native.Field, row int, dest any) error {
 	return nil
 }
 
-// ConvertNull stores NULL in *dest by the rules of the typed API.
-func ConvertNull(dest any) error {
+// StoreNull stores NULL in *dest by the rules of the typed API.
+func StoreNull(dest any) error {
 	null := native.NewColumn(mustParseType("Nullable(Nothing)"))
 	null.AppendZeros(1)
 	return new(Cells).convert(native.Field{Name: "NULL", Column: null}, 0, dest)

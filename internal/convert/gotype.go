@@ -125,16 +125,20 @@ func isRecord(g reflect.Type) bool {
 	if g.Kind() != reflect.Struct || classOf(g) != classOther || isNullStruct(g) || g == variantType || g == rowType {
 		return false
 	}
-	if !isScanner(g) && !isValuer(g) && !marshalsText(g) && !unmarshalsText(g) {
+	if !convertsItself(g) {
 		return true
 	}
-	// Methods may merely be promoted from an embedded field; a tag settles it.
+	// The methods may merely be promoted from one field among several. A tag settles it too.
 	for field := range g.Fields() {
-		if _, tagged := field.Tag.Lookup("ch"); tagged {
+		if _, tagged := field.Tag.Lookup("ch"); tagged || field.Anonymous && g.NumField() > 1 && convertsItself(field.Type) {
 			return true
 		}
 	}
 	return false
+}
+
+func convertsItself(g reflect.Type) bool {
+	return implements[sql.Scanner](g) || implements[driver.Valuer](g) || marshalsText(g) || unmarshalsText(g)
 }
 
 var numberTypes = [...]reflect.Type{

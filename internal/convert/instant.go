@@ -42,10 +42,7 @@ func (s *state) setZone(name string) {
 
 const secondsPerDay = 24 * 60 * 60
 
-var (
-	zeroTimeUnix = time.Time{}.Unix()
-	tenTo        = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
-)
+var tenTo = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
 
 // A clock converts between times and the ticks of a Date or DateTime type.
 type clock struct {

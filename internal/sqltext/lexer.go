@@ -2,7 +2,10 @@
 // answers the few questions that a driver has about a statement.
 package sqltext
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // A Kind classifies a token.
 type Kind uint8
@@ -180,11 +183,8 @@ func blankLen(s string) int {
 	case c == ' ' || '\t' <= c && c <= '\r':
 		return 1
 	case c >= 0x80:
-		for _, r := range s {
-			if strings.ContainsRune(unicodeSpaces, r) {
-				return len(string(r))
-			}
-			break
+		if r, size := utf8.DecodeRuneInString(s); strings.ContainsRune(unicodeSpaces, r) {
+			return size
 		}
 	case len(s) > 1 && (c == '-' || c == '/' || c == '#'):
 		switch s[:2] {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/chnative/chnative/conn"
@@ -41,6 +42,7 @@ func Options(ctx context.Context, list []conn.Option) (conn.Options, error) {
 	for _, option := range list {
 		option.Apply(&options)
 	}
+	options.Settings = maps.Clone(options.Settings) // a batch outlives the call
 	return options, err
 }
 

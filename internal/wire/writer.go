@@ -45,7 +45,9 @@ func (w *Writer) Raw(p []byte) {
 		w.send(p)
 		return
 	}
-	w.Buf = append(Extend(w.Buf, len(p))[:len(w.Buf)], p...)
+	start := len(w.Buf)
+	w.Buf = Extend(w.Buf, len(p))
+	copy(w.Buf[start:], p)
 	if w.dst != nil && len(w.Buf) >= full {
 		w.drain()
 	}
