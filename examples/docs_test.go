@@ -75,7 +75,9 @@ func TestEveryGoSnippetCompiles(t *testing.T) {
 }
 
 func TestEveryLinkLeadsToAFile(t *testing.T) {
+	code := regexp.MustCompile("(?s)```.*?```|`.*?`") // where a generic call looks like a link
 	for page, text := range pages(t) {
+		text = code.ReplaceAllString(text, "")
 		for _, match := range regexp.MustCompile(`\]\(([a-zA-Z./_-]+)(#[a-z-]+)?\)`).FindAllStringSubmatch(text, -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
 				t.Errorf("%s: %v", page, err)
