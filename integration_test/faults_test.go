@@ -254,6 +254,7 @@ func stalled(e *env, r *relay, f *fault, call func(context.Context) error) time.
 	e.Helper()
 	f.action = stall
 	r.set(f)
+	defer r.cutAll()
 	ctx, cancel := context.WithCancel(e.ctx)
 	defer cancel()
 	done := make(chan error, 1)
@@ -267,7 +268,6 @@ func stalled(e *env, r *relay, f *fault, call func(context.Context) error) time.
 	time.Sleep(5 * time.Millisecond)
 	cancelled := time.Now()
 	cancel()
-	defer r.cutAll()
 	select {
 	case err := <-done:
 		is(e, err, context.Canceled)
