@@ -126,8 +126,16 @@ func (c *campaign) sweep(j job, d direction, stride int64, try func(f *fault)) {
 			struck++
 		}
 		if c.relay.set(nil); d == toServer && (f.action == flip || f.action == halfClose) {
-			// The server may have answered in full, and be about to hang up.
-			_, _ = c.client.Ping(c.ctx), c.db.Ping()
+			// The server may have answered in full, and be about to hang up on what is left of the
+			// damaged request. No client can know that, so one query may fail. It may not be wrong.
+			typed, typedErr := chnative.QueryOne[int](c.ctx, c.client, "SELECT 7")
+			var viaSQL int
+			sqlErr := c.db.QueryRowContext(c.ctx, "SELECT 8").Scan(&viaSQL)
+			if typedErr == nil && typed != 7 || sqlErr == nil && viaSQL != 8 {
+				c.Errorf("%s: after a fault at %d, the next queries gave %d and %d", j.name, offset, typed, viaSQL)
+			} else if err := errors.Join(typedErr, sqlErr); err != nil {
+				c.Logf("%s: after a fault at %d, the next query failed: %v", j.name, offset, err)
+			}
 		}
 		c.works()
 	}
