@@ -240,6 +240,9 @@ func TestValuesAreExactOrRefused(t *testing.T) {
 			for id, a := range attempts {
 				text, found := stored[fmt.Sprint(id)]
 				_, refused := errors.AsType[*chnative.ConversionError](a.err)
+				if server, ok := errors.AsType[*chnative.ServerError](a.err); ok && server.Code == 407 && a.path == "expression" {
+					refused = true // the server's own cast overflows on the earliest DateTime64(9)
+				}
 				if found == refused || found && (a.err != nil || !judges[typ].accepts(a.specimen, text)) {
 					e.Errorf("%T %q by %s: the server has %q (%t), and the error is %v", a.value, a.text, a.path, text, found, a.err)
 				}
