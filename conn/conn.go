@@ -190,7 +190,12 @@ func (c *Conn) ping(ctx context.Context) error {
 
 func (l *link) roundTrip() error {
 	l.writeMu.Lock()
-	l.writer.Ping()
+	answer := proto.KindPong
+	if l.doubted {
+		answer = l.writer.AskIdle()
+	} else {
+		l.writer.Ping()
+	}
 	err := l.writer.Flush()
 	if l.writeMu.Unlock(); err != nil {
 		return err
@@ -201,7 +206,7 @@ func (l *link) roundTrip() error {
 		return err
 	case p.Kind == proto.KindException:
 		return p.Exception
-	case p.Kind != proto.KindPong:
+	case p.Kind != answer:
 		return errUnexpected(p)
 	}
 	return nil

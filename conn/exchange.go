@@ -168,7 +168,7 @@ func (x *exchange) next() (*proto.Packet, error) {
 	case p.Kind == proto.KindException:
 		x.link.doubted = true
 		return nil, x.end(p.Exception, x.conn.sessionChanged || !slices.Contains(garbledCodes, p.Exception.Code))
-	case p.Kind == proto.KindPong, p.Kind == proto.KindEndOfStream && x.link.reader.Buffered():
+	case p.Kind == proto.KindPong, p.Kind == proto.KindTablesStatus, p.Kind == proto.KindEndOfStream && x.link.reader.Buffered():
 		return nil, x.end(errUnexpected(p), false)
 	case p.Block != nil:
 		p.Block.TimeZone = x.zone

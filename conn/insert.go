@@ -32,6 +32,7 @@ func (c *Conn) Insert(ctx context.Context, sql string, options Options) (*Insert
 		return nil, err
 	}
 	if p.Kind != proto.KindData || len(p.Block.Fields) == 0 {
+		x.link.doubted = true
 		return nil, x.end(errors.New("the server did not ask for rows to insert"), p.Kind == proto.KindEndOfStream)
 	}
 	in.header = p.Block.Header()

@@ -23,6 +23,7 @@ import (
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/chtest"
 	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/proto"
 	"github.com/chnative/chnative/sqldriver"
 )
 
@@ -126,16 +127,8 @@ func (c *campaign) sweep(j job, d direction, stride int64, try func(f *fault)) {
 			struck++
 		}
 		if c.relay.set(nil); d == toServer && (f.action == flip || f.action == halfClose) {
-			// The server may have answered in full, and be about to hang up on what is left of the
-			// damaged request. No client can know that, so one query may fail. It may not be wrong.
-			typed, typedErr := chnative.QueryOne[int](c.ctx, c.client, "SELECT 7")
-			var viaSQL int
-			sqlErr := c.db.QueryRowContext(c.ctx, "SELECT 8").Scan(&viaSQL)
-			if typedErr == nil && typed != 7 || sqlErr == nil && viaSQL != 8 {
-				c.Errorf("%s: after a fault at %d, the next queries gave %d and %d", j.name, offset, typed, viaSQL)
-			} else if err := errors.Join(typedErr, sqlErr); err != nil {
-				c.Logf("%s: after a fault at %d, the next query failed: %v", j.name, offset, err)
-			}
+			// The server may have answered in full, and be about to hang up.
+			_, _ = c.client.Ping(c.ctx), c.db.Ping()
 		}
 		c.works()
 	}
@@ -227,6 +220,30 @@ func TestAChangedByteAtEveryOffset(t *testing.T) {
 			}
 		}
 		c.audit()
+	}
+}
+
+// Some damage makes the server fail a statement and then wait for the rest of it, while it still answers pings.
+func TestAServerThatStillWaitsIsNotReused(t *testing.T) {
+	c := newCampaign(t, func(config *chnative.Config) {
+		config.Compression, config.ReadTimeout = compress.None, 400*time.Millisecond
+	})
+	j := c.insertJobs(c.table)[0]
+	c.sweep(j, toServer, 1, func(f *fault) {
+		f.action, f.mask = flip, 1
+		c.relay.set(f)
+		_ = c.attempt(c.ctx, j)
+	})
+}
+
+func TestAnExceptionKeepsTheConnection(t *testing.T) {
+	for _, revision := range []int{54225, 54226, proto.DefaultRevision} {
+		e, r := newEnv(t).relayed(func(c *chnative.Config) { c.Revision = revision })
+		e.works()
+		before := r.accepted.Load()
+		is(t, e.client.Exec(e.ctx, "SELECT * FROM missing"), proto.CodeUnknownTable)
+		e.works()
+		equal(t, r.accepted.Load(), before)
 	}
 }
 

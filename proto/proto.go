@@ -22,6 +22,7 @@ const (
 	revisionClientInfo        = 54032
 	revisionTimeZone          = 54058
 	revisionQuotaKey          = 54060
+	revisionTablesStatus      = 54226
 	revisionDisplayName       = 54372
 	revisionPatch             = 54401
 	revisionWrittenRows       = 54420
@@ -59,6 +60,7 @@ const (
 	clientData
 	clientCancel
 	clientPing
+	clientTablesStatus
 )
 
 // A Kind is the type of a packet from the server.
@@ -75,6 +77,7 @@ const (
 	KindProfileInfo    Kind = 6
 	KindTotals         Kind = 7
 	KindExtremes       Kind = 8
+	KindTablesStatus   Kind = 9
 	KindLog            Kind = 10
 	KindTableColumns   Kind = 11
 	KindProfileEvents  Kind = 14

@@ -116,6 +116,8 @@ func (r *Reader) Read() (*Packet, error) {
 	var err error
 	switch p.Kind {
 	case KindPong, KindEndOfStream:
+	case KindTablesStatus:
+		in.Count("the number of tables that were not asked about", 0)
 	case KindData, KindTotals, KindExtremes:
 		p.Block, err = r.block(in, b.data)
 	case KindLog:

@@ -76,6 +76,19 @@ func (w *Writer) Ping() {
 	w.end()
 }
 
+// AskIdle sends what only a server that is ready for a query will answer, and
+// returns the kind of that answer. A Ping is also answered while a server waits
+// for the rest of a failed query, so this asks for the status of no tables.
+func (w *Writer) AskIdle() Kind {
+	if w.Revision < revisionTablesStatus {
+		w.Ping()
+		return KindPong
+	}
+	w.start(clientTablesStatus).Byte(0)
+	w.end()
+	return KindTablesStatus
+}
+
 // Cancel asks the server to stop the query. The reply then ends as if it were complete.
 func (w *Writer) Cancel() {
 	w.start(clientCancel)
