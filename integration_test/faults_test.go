@@ -196,29 +196,36 @@ func allocatedBytes() uint64 {
 
 func TestAChangedByteAtEveryOffset(t *testing.T) {
 	for _, method := range []compress.Method{compress.None, compress.LZ4} {
-		// A changed length leaves the client waiting for bytes that never come, until this ends it.
-		c := newCampaign(t, func(config *chnative.Config) { config.Compression, config.ReadTimeout = method, 400*time.Millisecond })
-		random := rand.New(rand.NewPCG(5, uint64(method)))
-		for _, j := range c.jobs()[:4] {
-			for d, stride := range []int64{toServer: 29, toClient: 61} {
-				c.sweep(j, direction(d), stride, func(f *fault) {
-					f.action, f.mask = flip, []byte{0x01, 0x80, 0xff, byte(1 + random.IntN(255))}[random.IntN(4)]
-					c.relay.set(f)
-					before := allocatedBytes()
-					err := c.attempt(c.ctx, j)
-					if allocated := allocatedBytes() - before; allocated > 16<<20 {
-						t.Errorf("%s, byte %d %v: %d bytes were allocated", j.name, f.offset, f.direction, allocated)
-					}
-					// No checksum covers the SQL, nor any block without compression.
-					if method != compress.None && f.direction == toClient && j.wrong != nil && j.wrong.Load() {
-						t.Errorf("%s, byte %d %v changed by %#x: wrong values, and the error is %v", j.name, f.offset, f.direction, f.mask, err)
-					}
-					if j.wrong == nil && (method == compress.None || f.direction == toServer) {
-						delete(c.reported, c.attempts)
-					}
-				})
-			}
+		t.Run(method.String(), func(t *testing.T) { changeEachByte(t, method) })
+	}
+}
+
+func changeEachByte(t *testing.T, method compress.Method) {
+	// A changed length leaves the client waiting for bytes that never come, until this ends it.
+	c := newCampaign(t, func(config *chnative.Config) { config.Compression, config.ReadTimeout = method, 400*time.Millisecond })
+	random := rand.New(rand.NewPCG(5, uint64(method)))
+	for _, j := range c.jobs()[:4] {
+		for d, stride := range []int64{toServer: 29, toClient: 61} {
+			c.sweep(j, direction(d), stride, func(f *fault) {
+				f.action, f.mask = flip, []byte{0x01, 0x80, 0xff, byte(1 + random.IntN(255))}[random.IntN(4)]
+				c.relay.set(f)
+				before := allocatedBytes()
+				err := c.attempt(c.ctx, j)
+				if allocated := allocatedBytes() - before; allocated > 16<<20 {
+					t.Errorf("%s, byte %d %v: %d bytes were allocated", j.name, f.offset, f.direction, allocated)
+				}
+				// No checksum covers the SQL, nor any block without compression.
+				if method != compress.None && f.direction == toClient && j.wrong != nil && j.wrong.Load() {
+					t.Errorf("%s, byte %d %v changed by %#x: wrong values, and the error is %v", j.name, f.offset, f.direction, f.mask, err)
+				}
+				if j.wrong == nil && f.direction == toServer {
+					delete(c.reported, c.attempts)
+				}
+			})
 		}
+	}
+	// Without a checksum, a changed id can be any other attempt's.
+	if method != compress.None {
 		c.audit()
 	}
 }
