@@ -3,15 +3,13 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/compress"
-	"github.com/chnative/chnative/native"
 )
 
 var methods = []compress.Method{compress.None, compress.LZ4, compress.ZSTD}
@@ -58,7 +56,7 @@ func (d *dataset[T]) store() {
 }
 
 func (d *dataset[T]) cell(work string, method compress.Method, replayed bool) (c cell, wanted bool) {
-	c = cell{work, d.name, d.count, method, replayed}
+	c = cell{work, d.name, d.count, method, replayed, strings.HasPrefix(work, "Blocks") || strings.HasSuffix(work, "a file")}
 	return c, d.filter.MatchString(c.String())
 }
 
@@ -67,8 +65,11 @@ func (d *dataset[T]) read(work string, method compress.Method, replayed bool, si
 	if c, wanted := d.cell(work, method, replayed); wanted {
 		d.store()
 		d.measure(c, sides, func(name string, run func() uint64) uint64 {
-			sum := run()
-			if sum != d.want && sum != uint64(d.count) && name != floor {
+			sum, want := run(), d.want
+			if c.counts && !d.auditing {
+				want = uint64(d.count)
+			}
+			if sum != want && name != floor {
 				panic(fmt.Sprintf("%v: %s read other data", c, name))
 			}
 			return sum
@@ -98,11 +99,11 @@ func measureTable[T any](b *bench, t table[T]) {
 		d.read("Query", method, true, t.structReaders(selectAll))
 	}
 	for _, method := range methods[:2] {
-		sides := t.blockReaders(selectAll)
+		sides := d.blockReaders()
 		sides[floor] = drain(selectAll)
 		d.read("Blocks", method, true, sides)
 	}
-	d.read("Blocks", compress.LZ4, false, t.blockReaders(selectAll))
+	d.read("Blocks", compress.LZ4, false, d.blockReaders())
 	for _, method := range methods {
 		d.write("Insert", method, func() map[string]side { return t.inserters(d.all()) })
 	}
@@ -134,45 +135,10 @@ func measureLogs(b *bench) {
 		return map[string]side{ours: writer(func(client *chnative.Client) { check(client.InsertBlocks(ctx, sink, client.Blocks(ctx, selectAll))) })}
 	})
 	for _, method := range methods[:2] {
-		d.read("to a file", method, false, map[string]side{ours: exporter(method, io.Discard), floor: logs.blockReaders(selectAll)[ours]})
-		d.read("from a file", method, false, map[string]side{ours: importer(method)})
+		d.read("to a file", method, false, map[string]side{ours: d.exporter(method), floor: d.blockReaders()[ours]})
+		d.read("from a file", method, false, map[string]side{ours: d.importer(method)})
 	}
 	measureStreams(b)
-}
-
-// exporter writes the rows as a Native file, in frames unless method is None.
-func exporter(method compress.Method, file io.Writer) side {
-	if method != compress.None {
-		file = compress.NewWriter(file, method)
-	}
-	return withOurs(func(client *chnative.Client) func() uint64 {
-		return func() (rows uint64) {
-			w := native.NewWriter(file)
-			for block, err := range client.Blocks(ctx, selectAll) {
-				check(w.WriteBlock(must(block, err)))
-				rows += uint64(block.Rows())
-			}
-			return rows
-		}
-	})
-}
-
-func importer(method compress.Method) side {
-	return func(config chnative.Config) (func() uint64, func()) {
-		var file bytes.Buffer
-		export, done := exporter(method, &file)(config)
-		export()
-		return func() (rows uint64) {
-			var r io.Reader = bytes.NewReader(file.Bytes())
-			if method != compress.None {
-				r = compress.NewReader(r)
-			}
-			for block, err := range native.NewReader(r).Blocks() {
-				rows += uint64(must(block, err).Rows())
-			}
-			return rows
-		}, done
-	}
 }
 
 // measureStreams shows that a stream's heap does not grow with its length.
@@ -194,7 +160,7 @@ func measureStreams(b *bench) {
 			return sum
 		},
 	} {
-		if c := (cell{work, d.name, d.count * repeats, compress.LZ4, false}); b.filter.MatchString(c.String()) {
+		if c := (cell{work, d.name, d.count * repeats, compress.LZ4, false, false}); b.filter.MatchString(c.String()) {
 			d.store()
 			d.all()
 			b.exec("CREATE OR REPLACE TABLE chnative_bench.%s (%s) ENGINE = Null", sink, d.structure)

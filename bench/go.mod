@@ -7,6 +7,7 @@ require github.com/chnative/chnative v0.1.0
 require (
 	github.com/ClickHouse/ch-go v0.76.0
 	github.com/ClickHouse/clickhouse-go/v2 v2.51.0
+	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63
 	github.com/google/uuid v1.6.0
 	github.com/chnative/chnative/chtest v0.1.0
 	github.com/shopspring/decimal v1.6.0

@@ -3,7 +3,7 @@
 // Bench measures chnative beside clickhouse-go and ch-go, and prints one table.
 // docs/performance.md describes the method.
 //
-//	go run ./bench [-run regexp] [-rounds n] [-scale x] [-chart file.svg] [-profile file]
+//	go run ./bench [-run regexp] [-rounds n] [-scale x] [-chart file.svg] [-profile duration] [-pprof file]
 package main
 
 import (
@@ -12,19 +12,20 @@ import (
 	"log"
 	"os"
 	"regexp"
-	"runtime/pprof"
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/chtest"
 )
 
 var (
-	only    = flag.String("run", "", "measure only the cells whose work/table/rows/compression/server matches this")
-	rounds  = flag.Int("rounds", 5, "measurements for each median")
-	scale   = flag.Float64("scale", 1, "multiply the large row counts by this")
-	chart   = flag.String("chart", "", "draw the headline chart into this SVG file")
-	profile = flag.String("profile", "", "run only chnative, and write its CPU profile to this file")
-	replay  = flag.String("replay", "", "act as the replaying server for this address (internal)")
+	only       = flag.String("run", "", "measure only the cells whose work/table/rows/compression/server matches this")
+	rounds     = flag.Int("rounds", 5, "measurements for each median")
+	scale      = flag.Float64("scale", 1, "multiply the large row counts by this")
+	chart      = flag.String("chart", "", "draw the headline chart into this SVG file")
+	profileFor = flag.Duration("profile", 0, "profile chnative for this much CPU time in each cell, and show who spends it")
+	pprofFile  = flag.String("pprof", "", "write those profiles, merged, to this file")
+	alone      = flag.Bool("alone", false, "leave out the peers")
+	replay     = flag.String("replay", "", "act as the replaying server for this address (internal)")
 )
 
 var ctx = context.Background()
@@ -44,10 +45,6 @@ func main() {
 	b.exec("DROP DATABASE IF EXISTS chnative_bench")
 	b.exec("CREATE DATABASE chnative_bench")
 	defer b.exec("DROP DATABASE chnative_bench")
-	if *profile != "" {
-		check(pprof.StartCPUProfile(must(os.Create(*profile))))
-		defer pprof.StopCPUProfile()
-	}
 
 	printHeader()
 	measureTable(b, logs)
@@ -59,6 +56,9 @@ func main() {
 	measureTable(b, decimals)
 	measureTable(b, sparse)
 	measureTable(b, documents)
+	if *pprofFile != "" {
+		b.writeProfile(*pprofFile)
+	}
 	if *chart != "" {
 		check(os.WriteFile(*chart, drawChart(b.results), 0o644))
 	}

@@ -4,16 +4,16 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"regexp"
 	"runtime"
 	"runtime/metrics"
-	"runtime/pprof"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/google/pprof/profile"
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/compress"
@@ -30,10 +30,13 @@ const (
 var sideNames = []string{ours, chGo, clickhouseGo, floor}
 
 type bench struct {
-	config  chnative.Config
-	admin   *chnative.Client
-	filter  *regexp.Regexp
-	results []result
+	config   chnative.Config
+	admin    *chnative.Client
+	filter   *regexp.Regexp
+	results  []result
+	profiles []*profile.Profile
+	// auditing asks the sides that only count rows for a checksum instead.
+	auditing bool
 }
 
 func (b *bench) exec(format string, args ...any) {
@@ -46,6 +49,8 @@ type cell struct {
 	rows        int
 	method      compress.Method
 	replayed    bool
+	// counts says that the timed runs only count rows, so one more run is audited.
+	counts bool
 }
 
 func (c cell) server() string {
@@ -67,7 +72,8 @@ type sample struct{ cpu, wall, allocations, heap float64 }
 
 type result struct {
 	cell
-	sides map[string]sample
+	sides  map[string]sample
+	shares [owners]float64 // of chnative's CPU
 }
 
 func cpuTime() time.Duration {
@@ -113,12 +119,13 @@ func (b *bench) measure(c cell, sides map[string]side, verify func(name string, 
 	repeats := max(1, min(1000, 200_000/c.rows))
 	runs, sums, heaps, samples := map[string]func() uint64{}, map[string]uint64{}, map[string]float64{}, map[string][]sample{}
 	for _, name := range sideNames {
-		if sides[name] == nil || *profile != "" && name != ours {
+		if sides[name] == nil || *alone && name != ours {
 			continue
 		}
 		config, startReplay := b.config, func(func() uint64) {}
 		config.Compression = c.method
 		if c.method == compress.ZSTD {
+			config.CompressionLevel = 3 // the only one that the peers have
 			config.Settings = chnative.Settings{"network_compression_method": "ZSTD"}
 		}
 		if c.replayed {
@@ -148,7 +155,16 @@ func (b *bench) measure(c cell, sides map[string]side, verify func(name string, 
 			}
 		}
 	}
-	r := result{c, map[string]sample{}}
+	r := result{cell: c, sides: map[string]sample{}}
+	if *profileFor > 0 {
+		r.shares = b.shares(func() { runs[ours]() })
+	}
+	for name, run := range runs {
+		if b.auditing = c.counts; b.auditing {
+			verify(name, run)
+		}
+	}
+	b.auditing = false
 	for name, all := range samples {
 		median := func(of func(sample) float64) float64 {
 			slices.SortFunc(all, func(a, b sample) int { return cmp.Compare(of(a), of(b)) })
@@ -165,20 +181,18 @@ func (b *bench) measure(c cell, sides map[string]side, verify func(name string, 
 
 func timed(rows int, run func()) (s sample) {
 	runtime.GC()
-	// The label lets "go tool pprof -tagfocus" leave out the setting up.
-	pprof.Do(ctx, pprof.Labels("phase", "timed"), func(context.Context) {
-		allocated, cpu, start := mallocs(), cpuTime(), time.Now()
-		run()
-		s.wall, s.cpu = float64(time.Since(start))/float64(rows), float64(cpuTime()-cpu)/float64(rows)
-		s.allocations = float64(mallocs()-allocated) / float64(rows)
-	})
+	allocated, cpu, start := mallocs(), cpuTime(), time.Now()
+	run()
+	s.wall, s.cpu = float64(time.Since(start))/float64(rows), float64(cpuTime()-cpu)/float64(rows)
+	s.allocations = float64(mallocs()-allocated) / float64(rows)
 	return s
 }
 
 func printHeader() {
-	fmt.Printf("%s, %d processors. Each side: CPU ns / wall ns / allocations, all for one row / peak heap MiB.\n\n", runtime.Version(), runtime.NumCPU())
-	fmt.Println("| Work | Table | Rows | Compression | Server | vs ch-go | vs clickhouse-go | " + strings.Join(sideNames, " | ") + " |")
-	fmt.Println(strings.Repeat("|---", 7+len(sideNames)) + "|")
+	fmt.Printf("%s, %d processors. Each side: CPU ns / wall ns / allocations, all for one row / peak heap MiB.\n", runtime.Version(), runtime.NumCPU())
+	fmt.Printf("Profile: chnative's CPU ns by owner: %s.\n\n", ownerNames)
+	fmt.Println("| Work | Table | Rows | Compression | Server | vs ch-go | vs clickhouse-go | " + strings.Join(sideNames, " | ") + " | Profile |")
+	fmt.Println(strings.Repeat("|---", 8+len(sideNames)) + "|")
 }
 
 func (r result) print() {
@@ -194,12 +208,16 @@ func (r result) print() {
 			columns[len(columns)-1] = strings.Join([]string{figure(s.cpu), figure(s.wall), figure(s.allocations), figure(s.heap / (1 << 20))}, " / ")
 		}
 	}
-	fmt.Println("| " + strings.Join(columns, " | ") + " |")
+	var spent []string
+	for i := 0; *profileFor > 0 && i < len(r.shares); i++ {
+		spent = append(spent, figure(r.shares[i]*r.sides[ours].cpu))
+	}
+	fmt.Println("| " + strings.Join(append(columns, strings.Join(spent, " / ")), " | ") + " |")
 }
 
 func figure(v float64) string {
 	switch {
-	case v >= 10:
+	case v >= 10 || v == 0:
 		return fmt.Sprintf("%.0f", v)
 	case v >= 1:
 		return fmt.Sprintf("%.1f", v)

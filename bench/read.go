@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"iter"
 	"net"
 	"runtime"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/chnative/chnative"
+	"github.com/chnative/chnative/native"
 )
 
 func (t table[T]) sumOf(client *chnative.Client, query string) (sum uint64) {
@@ -30,6 +32,9 @@ func (t table[T]) sumOf(client *chnative.Client, query string) (sum uint64) {
 func (t table[T]) chGoReader(query string, use func(m mapping[T], rows int) uint64) side {
 	return withChGo(func(client *ch.Client) func() uint64 {
 		m, q := t.mapping(), ch.Query{Body: query}
+		if t.reading != nil {
+			m = t.reading()
+		}
 		var results proto.Results
 		for _, column := range m.columns {
 			results = append(results, proto.ResultColumn{Name: column.Name, Data: column.Data.(proto.ColResult)})
@@ -48,15 +53,17 @@ func (t table[T]) chGoReader(query string, use func(m mapping[T], rows int) uint
 	})
 }
 
+func (t table[T]) sumMapped(m mapping[T], rows int) (sum uint64) {
+	for i := range rows {
+		sum += t.sum(m.get(i))
+	}
+	return sum
+}
+
 func (t table[T]) structReaders(query string) map[string]side {
 	return map[string]side{
 		ours: withOurs(func(client *chnative.Client) func() uint64 { return func() uint64 { return t.sumOf(client, query) } }),
-		chGo: t.chGoReader(query, func(m mapping[T], rows int) (sum uint64) {
-			for i := range rows {
-				sum += t.sum(m.get(i))
-			}
-			return sum
-		}),
+		chGo: t.chGoReader(query, t.sumMapped),
 		clickhouseGo: withClickhouseGo(func(conn clickhouse.Conn) func() uint64 {
 			ctx := ctx
 			if t.chGoSetting != "" {
@@ -80,18 +87,36 @@ func (t table[T]) structReaders(query string) map[string]side {
 	}
 }
 
-func countRows(client *chnative.Client, query string) (rows uint64) {
-	for block, err := range client.Blocks(ctx, query) {
+func countRows(blocks iter.Seq2[*native.Block, error]) (rows uint64) {
+	for block, err := range blocks {
 		rows += uint64(must(block, err).Rows())
 	}
 	return rows
 }
 
+// tally counts the rows of blocks or, in an audit, takes their checksum.
+func (d *dataset[T]) tally(blocks iter.Seq2[*native.Block, error]) (sum uint64) {
+	if !d.auditing {
+		return countRows(blocks)
+	}
+	for row, err := range chnative.Decode[T](blocks) {
+		sum += d.sum(must(row, err))
+	}
+	return sum
+}
+
 // blockReaders decode every column, and count the rows.
-func (t table[T]) blockReaders(query string) map[string]side {
+func (d *dataset[T]) blockReaders() map[string]side {
 	return map[string]side{
-		ours: withOurs(func(client *chnative.Client) func() uint64 { return func() uint64 { return countRows(client, query) } }),
-		chGo: t.chGoReader(query, func(_ mapping[T], rows int) uint64 { return uint64(rows) }),
+		ours: withOurs(func(client *chnative.Client) func() uint64 {
+			return func() uint64 { return d.tally(client.Blocks(ctx, selectAll)) }
+		}),
+		chGo: d.chGoReader(selectAll, func(m mapping[T], rows int) uint64 {
+			if d.auditing {
+				return d.sumMapped(m, rows)
+			}
+			return uint64(rows)
+		}),
 	}
 }
 
@@ -126,7 +151,7 @@ func drain(query string) side {
 		var rows uint64
 		return func() uint64 {
 			if runs++; runs <= 2 {
-				rows = countRows(client, query)
+				rows = countRows(client.Blocks(ctx, query))
 				return rows
 			}
 			must(socket.Conn.Write(socket.request))

@@ -24,6 +24,8 @@ type table[T any] struct {
 	sum func(T) uint64
 	// mapping is what a user of ch-go writes by hand.
 	mapping func() mapping[T]
+	// reading, if set, is a quicker mapping that only reads.
+	reading func() mapping[T]
 	// chGoSetting is a setting that ch-go needs to read the table.
 	chGoSetting string
 	// fields returns pointers to a row's fields, and values the fields, for database/sql.
@@ -120,7 +122,7 @@ var logs = table[logRow]{
 		}
 		return sum
 	},
-	mapping: logMapping,
+	mapping: logMapping, reading: rawLogMapping,
 	fields: func(r *logRow) []any {
 		return []any{&r.At, &r.ID, &r.Service, &r.Level, &r.Message, &r.Trace, &r.Took, &r.Status}
 	},
@@ -129,41 +131,74 @@ var logs = table[logRow]{
 	},
 }
 
+// logColumns are the columns of the log rows, but for Service.
+type logColumns struct {
+	at      *proto.ColDateTime64
+	id      proto.ColUInt64
+	level   levelColumn
+	message proto.ColStr
+	trace   proto.ColUUID
+	took    proto.ColFloat64
+	status  *proto.ColNullable[int32]
+}
+
+func newLogColumns(service proto.ColInput) (*logColumns, proto.Input) {
+	c := &logColumns{at: new(proto.ColDateTime64).WithPrecision(proto.PrecisionNano), status: new(proto.ColInt32).Nullable()}
+	return c, columnsOf("At", c.at, "ID", &c.id, "Service", service, "Level", &c.level, "Message", &c.message, "Trace", &c.trace, "Took", &c.took, "Status", c.status)
+}
+
+func (c *logColumns) get(r *logRow, i int) {
+	r.At, r.ID, r.Level, r.Message, r.Trace, r.Took = c.at.Row(i), c.id[i], levels[c.level.ColEnum8[i]], c.message.Row(i), c.trace[i], c.took[i]
+	if v := c.status.Row(i); v.Set {
+		r.Status = new(v.Value)
+	}
+}
+
 func logMapping() mapping[logRow] {
-	var (
-		at      = new(proto.ColDateTime64).WithPrecision(proto.PrecisionNano)
-		id      proto.ColUInt64
-		service = new(proto.ColStr).LowCardinality()
-		level   levelColumn
-		message proto.ColStr
-		trace   proto.ColUUID
-		took    proto.ColFloat64
-		status  = new(proto.ColInt32).Nullable()
-	)
+	service := new(proto.ColStr).LowCardinality()
+	c, columns := newLogColumns(service)
 	return mapping[logRow]{
-		columnsOf("At", at, "ID", &id, "Service", service, "Level", &level, "Message", &message, "Trace", &trace, "Took", &took, "Status", status),
-		func(i int) logRow {
-			r := logRow{at.Row(i), id[i], service.Row(i), levels[level.ColEnum8[i]], message.Row(i), trace[i], took[i], nil}
-			if v := status.Row(i); v.Set {
-				r.Status = new(v.Value)
-			}
+		columns,
+		func(i int) (r logRow) {
+			r.Service = service.Row(i)
+			c.get(&r, i)
 			return r
 		},
 		func(r *logRow) {
-			at.Append(r.At)
-			id.Append(r.ID)
+			c.at.Append(r.At)
+			c.id.Append(r.ID)
 			service.Append(r.Service)
-			level.Append(levelNumber(r.Level))
-			message.Append(r.Message)
-			trace.Append(r.Trace)
-			took.Append(r.Took)
+			c.level.Append(levelNumber(r.Level))
+			c.message.Append(r.Message)
+			c.trace.Append(r.Trace)
+			c.took.Append(r.Took)
 			if r.Status != nil {
-				status.Append(proto.NewNullable(*r.Status))
+				c.status.Append(proto.NewNullable(*r.Status))
 			} else {
-				status.Append(proto.Null[int32]())
+				c.status.Append(proto.Null[int32]())
 			}
 		},
 	}
+}
+
+// rawLogMapping goes beyond ch-go's README: it reads the dictionary and its
+// keys by hand, and so makes each name once for a block, not once for a row.
+func rawLogMapping() mapping[logRow] {
+	var dictionary proto.ColStr
+	var names []string
+	service := &proto.ColLowCardinalityRaw{Index: &dictionary}
+	c, columns := newLogColumns(service)
+	return mapping[logRow]{columns: columns, get: func(i int) (r logRow) {
+		if i == 0 {
+			names = names[:0]
+			for key := range dictionary.Rows() {
+				names = append(names, dictionary.Row(key))
+			}
+		}
+		r.Service = names[service.Keys8[i]]
+		c.get(&r, i)
+		return r
+	}}
 }
 
 type numberRow struct{ N uint64 }
@@ -195,18 +230,21 @@ var taggedLogs = table[taggedRow]{
 	sum: func(r taggedRow) uint64 {
 		return logs.sum(r.logRow) + textSum(r.Tags[len(r.Tags)-1]) + uint64(len(r.Labels)) + textSum(r.Labels["host"])
 	},
-	mapping: func() mapping[taggedRow] {
-		log, tags, labels := logMapping(), new(proto.ColStr).Array(), proto.NewMap[string, string](new(proto.ColStr), new(proto.ColStr))
-		return mapping[taggedRow]{
-			append(log.columns, columnsOf("Tags", tags, "Labels", labels)...),
-			func(i int) taggedRow { return taggedRow{log.get(i), tags.Row(i), labels.Row(i)} },
-			func(r *taggedRow) {
-				log.put(&r.logRow)
-				tags.Append(r.Tags)
-				labels.Append(r.Labels)
-			},
-		}
-	},
+	mapping: func() mapping[taggedRow] { return taggedMapping(logMapping()) },
+	reading: func() mapping[taggedRow] { return taggedMapping(rawLogMapping()) },
+}
+
+func taggedMapping(log mapping[logRow]) mapping[taggedRow] {
+	tags, labels := new(proto.ColStr).Array(), proto.NewMap[string, string](new(proto.ColStr), new(proto.ColStr))
+	return mapping[taggedRow]{
+		append(log.columns, columnsOf("Tags", tags, "Labels", labels)...),
+		func(i int) taggedRow { return taggedRow{log.get(i), tags.Row(i), labels.Row(i)} },
+		func(r *taggedRow) {
+			log.put(&r.logRow)
+			tags.Append(r.Tags)
+			labels.Append(r.Labels)
+		},
+	}
 }
 
 const group = 20

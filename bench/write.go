@@ -114,19 +114,31 @@ func sqlSliceWriter[T any](rows []T) side {
 	})[ours]
 }
 
+// ingester keeps one ingester for all the runs, as a service would.
 func ingester[T any](rows []T) side {
 	const producers = 16
-	return writer(func(client *chnative.Client) {
-		in := must(chnative.NewIngester[T](ctx, client, sink, chnative.IngesterConfig{}))
-		var group sync.WaitGroup
-		for p := range producers {
-			group.Go(func() {
-				for i := p * len(rows) / producers; i < (p+1)*len(rows)/producers; i++ {
-					check(in.Add(ctx, rows[i]))
-				}
-			})
+	return func(config chnative.Config) (func() uint64, func()) {
+		client := must(chnative.OpenConfig(ctx, &config))
+		var in *chnative.Ingester[T]
+		run := func() uint64 {
+			if in == nil { // the table is made just before the first run
+				in = must(chnative.NewIngester[T](ctx, client, sink, chnative.IngesterConfig{}))
+			}
+			var group sync.WaitGroup
+			for p := range producers {
+				group.Go(func() {
+					for i := p * len(rows) / producers; i < (p+1)*len(rows)/producers; i++ {
+						check(in.Add(ctx, rows[i]))
+					}
+				})
+			}
+			group.Wait()
+			check(in.Flush(ctx))
+			return 0
 		}
-		group.Wait()
-		check(in.Close(ctx))
-	})
+		return run, func() {
+			check(in.Close(ctx))
+			client.Close()
+		}
+	}
 }
