@@ -44,16 +44,28 @@ func (r *rowReader[T]) yieldRows(ctx context.Context, block *native.Block, yield
 		r.window = wire.Extend(r.window[:0], n)
 		clear(r.window)
 		n, err = r.decoder.Decode(r.window)
-		for i := range r.window[:n] {
-			if i%rowsBetweenChecks == 0 && ctx.Err() != nil {
+		for start := 0; start < n; start += rowsBetweenChecks {
+			if ctx.Err() != nil {
 				return false, ctx.Err()
 			}
-			if !yield(r.window[i], nil) {
+			if !yieldEach(r.window[start:min(start+rowsBetweenChecks, n)], yield) {
 				return false, nil
 			}
 		}
 	}
 	return err == nil, err
+}
+
+// yieldEach stands alone so that its loop has little to save around each call.
+//
+//go:noinline
+func yieldEach[T any](rows []T, yield func(T, error) bool) bool {
+	for i := range rows {
+		if !yield(rows[i], nil) {
+			return false
+		}
+	}
+	return true
 }
 
 // A collector converts rows straight into a slice.

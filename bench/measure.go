@@ -112,11 +112,13 @@ func peakHeap(run func()) float64 {
 	return float64(<-peak - before)
 }
 
+// minSample is how long short work is repeated for, so that it can be timed.
+const minSample = 150 * time.Millisecond
+
 // measure runs the sides alternately. verify checks each side's first run, and
 // every later run must give that run's checksum.
 func (b *bench) measure(c cell, sides map[string]side, verify func(name string, run func() uint64) uint64) {
-	// Small work is repeated until it can be timed.
-	repeats := max(1, min(1000, 200_000/c.rows))
+	repeats := map[string]int{}
 	runs, sums, heaps, samples := map[string]func() uint64{}, map[string]uint64{}, map[string]float64{}, map[string][]sample{}
 	for _, name := range sideNames {
 		if sides[name] == nil || *alone && name != ours {
@@ -141,12 +143,13 @@ func (b *bench) measure(c cell, sides map[string]side, verify func(name string, 
 			return sum
 		})
 		startReplay(run)
+		repeats[name] = 1 + int(float64(minSample)/timed(1, func() { run() }).wall)
 	}
 	for range *rounds {
 		for _, name := range sideNames {
 			if run := runs[name]; run != nil {
-				samples[name] = append(samples[name], timed(c.rows*repeats, func() {
-					for range repeats {
+				samples[name] = append(samples[name], timed(c.rows*repeats[name], func() {
+					for range repeats[name] {
 						if sum := run(); sum != sums[name] {
 							panic(fmt.Sprintf("%v: %s gave checksum %d, and then %d", c, name, sums[name], sum))
 						}

@@ -184,8 +184,8 @@ func appendZeros[T any](s []T, n int) []T {
 
 func appendRepeated[T any](s []T, v T, n int) []T {
 	s = wire.Extend(s, n)
-	for i := len(s) - n; i < len(s); i++ {
-		s[i] = v
+	for i, added := 0, s[len(s)-n:]; i < len(added); i++ {
+		added[i] = v
 	}
 	return s
 }
@@ -197,21 +197,30 @@ func (d *decoder) readIndexes(dst []uint32, n, width int) (_ []uint32, largest u
 		raw := d.Next(min(n, piece)*width, &d.scratch)
 		dst = wire.Extend(dst, len(raw)/width)
 		out := dst[len(dst)-len(raw)/width:]
-		if width == 1 {
-			for i, v := range raw[:len(out)] {
-				out[i], largest = uint32(v), max(largest, uint64(v))
-			}
-			continue
+		largest = max(largest, widen(out, raw, width))
+	}
+	return dst, largest
+}
+
+// widen fills out with the numbers of width bytes in raw, and returns the largest.
+func widen(out []uint32, raw []byte, width int) (largest uint64) {
+	switch width {
+	case 1:
+		for i, v := range raw[:len(out)] {
+			out[i], largest = uint32(v), max(largest, uint64(v))
 		}
+	case 2:
 		for i := range out {
-			v := uint64(binary.LittleEndian.Uint16(raw[i*width:]))
-			for at := 2; at < width; at += 2 {
-				v |= uint64(binary.LittleEndian.Uint16(raw[i*width+at:])) << (8 * at)
-			}
+			v := binary.LittleEndian.Uint16(raw[2*i:])
+			out[i], largest = uint32(v), max(largest, uint64(v))
+		}
+	default:
+		for i := range out {
+			v := uint64(wire.Int(raw[i*width:(i+1)*width], false))
 			out[i], largest = uint32(v), max(largest, v)
 		}
 	}
-	return dst, largest
+	return largest
 }
 
 // indexWidth returns the bytes needed to tell count things apart.
@@ -225,18 +234,22 @@ func indexWidth(count int) int {
 	return 4
 }
 
-func (e *encoder) indexes(indexes []uint32, width int) {
-	if width == 4 {
-		e.Raw(wire.Bytes(indexes))
-		return
-	}
+// indexes writes numbers of width bytes, with limit in place of any above it.
+func (e *encoder) indexes(indexes []uint32, width int, limit uint32) {
 	e.Buf = wire.Extend(e.Buf, len(indexes)*width)
 	out := e.Buf[len(e.Buf)-len(indexes)*width:]
-	for i, v := range indexes {
-		if width == 1 {
-			out[i] = byte(v)
-		} else {
-			binary.LittleEndian.PutUint16(out[2*i:], uint16(v))
+	switch width {
+	case 1:
+		for i, v := range indexes {
+			out[i] = byte(min(v, limit))
+		}
+	case 2:
+		for i, v := range indexes {
+			binary.LittleEndian.PutUint16(out[2*i:], uint16(min(v, limit)))
+		}
+	default:
+		for i, v := range indexes {
+			binary.LittleEndian.PutUint32(out[4*i:], min(v, limit))
 		}
 	}
 }

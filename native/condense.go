@@ -2,6 +2,7 @@ package native
 
 import (
 	"bytes"
+	"math"
 	"slices"
 )
 
@@ -71,7 +72,7 @@ func (e *encoder) replicated(c Column, inner Layout) func() {
 	return func() {
 		e.Count(len(indexes))
 		e.Byte(byte(indexWidth(len(seen))))
-		e.indexes(indexes, indexWidth(len(seen)))
+		e.indexes(indexes, indexWidth(len(seen)), math.MaxUint32)
 		e.Count(len(seen))
 		data()
 	}

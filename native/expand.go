@@ -122,9 +122,7 @@ func (r replicatedReader) readData(d *decoder, rows int) {
 		r.columnReader.readData(d, count)
 	}
 	if d.Err() == nil && r.fits(d, indexes, count) {
-		for _, i := range indexes {
-			r.out.AppendRange(r.values, int(i), int(i)+1)
-		}
+		gather(r.out, r.values, indexes)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chnative/chnative/internal/lookup"
 	"github.com/chnative/chnative/internal/wire"
 )
 
@@ -26,13 +27,12 @@ type JSONColumn struct {
 
 	flattened bool
 	prefix    jsonPrefix
-	byName    map[string]uint32
+	byName    lookup.Table
 }
 
 func newJSONColumn(t *Type) *JSONColumn {
 	return &JSONColumn{
 		typed:  typed{t},
-		byName: map[string]uint32{},
 		Typed:  newColumns(t.Elems),
 		Values: &VariantColumn{typed: typed{t.entry}},
 		Text:   &StringColumn{typed: typed{plainTypes["string"]}},
@@ -44,10 +44,10 @@ func (c *JSONColumn) Path(entry int) string { return c.Names[c.Paths[entry]] }
 
 // PathIndex returns the index of path in Names, where it adds it if need be.
 func (c *JSONColumn) PathIndex(path []byte) uint32 {
-	index, ok := c.byName[string(path)]
+	index, ok := c.byName.Find(path)
 	if !ok {
 		index, c.Names = uint32(len(c.Names)), append(c.Names, string(path))
-		c.byName[c.Names[index]] = index
+		c.byName.Set(path, index)
 	}
 	return index
 }
@@ -64,7 +64,7 @@ func (c *JSONColumn) Size() int {
 func (c *JSONColumn) Truncate(n int) {
 	if n == 0 {
 		c.flattened, c.Names = false, c.Names[:0]
-		clear(c.byName)
+		c.byName.Reset()
 	}
 	c.Text.Truncate(min(n, c.Text.Len()))
 	c.Offsets = c.Offsets[:min(n, len(c.Offsets))]
@@ -101,11 +101,11 @@ func (c *JSONColumn) AppendRange(src Column, lo, hi int) {
 	columns(c.Typed).appendRange(from.Typed, lo, hi)
 }
 
-// A jsonEntry is a path, and where its value is to be copied from.
+// A jsonEntry is a path, and where its values are to be copied from.
 type jsonEntry struct {
 	path   uint32
 	values *VariantColumn
-	row    int
+	shift  int // from a row to its value
 }
 
 // sortEntries also refuses a path that is repeated.
@@ -118,27 +118,13 @@ func (c *JSONColumn) sortEntries(d *decoder, entries []jsonEntry) {
 	}
 }
 
-// appendEntries ends a row with sorted entries.
-func (c *JSONColumn) appendEntries(d *decoder, entries []jsonEntry) {
-	if !d.charge(len(entries), 12) {
-		return
-	}
-	for _, entry := range entries {
-		if entry.values.Tags[entry.row] != NullTag {
-			c.Paths = append(c.Paths, entry.path)
-			c.Values.appendValue(entry.values, entry.row)
-		}
-	}
-	c.Offsets = append(c.Offsets, uint64(len(c.Paths)))
-}
-
 func (c *JSONColumn) readValue(d *decoder) {
 	var entries []jsonEntry
 	values, rows := &VariantColumn{typed: c.Values.typed}, len(c.Offsets)
 	d.repeat(func() {
 		path := d.text()
 		if i, typed := slices.BinarySearch(c.t.Names, path); !typed {
-			entries = append(entries, jsonEntry{c.PathIndex(wire.StringBytes(path)), values, values.Len()})
+			entries = append(entries, jsonEntry{c.PathIndex(wire.StringBytes(path)), values, values.Len() - rows})
 			values.readValue(d)
 		} else if c.Typed[i].Len() == rows {
 			c.Typed[i].readValue(d)
@@ -152,7 +138,16 @@ func (c *JSONColumn) readValue(d *decoder) {
 		}
 	}
 	c.sortEntries(d, entries)
-	c.appendEntries(d, entries)
+	if !d.charge(len(entries), 12) {
+		return
+	}
+	for _, entry := range entries {
+		if at := rows + entry.shift; values.Tags[at] != NullTag {
+			c.Paths = append(c.Paths, entry.path)
+			c.Values.appendValue(values, at)
+		}
+	}
+	c.Offsets = append(c.Offsets, uint64(len(c.Paths)))
 }
 
 func (c *JSONColumn) writeValue(e *encoder, row int) {

@@ -23,6 +23,9 @@ type jsonPrefix struct {
 	text bool
 	// listed has a Dynamic column for each path, which the next block reuses.
 	listed []jsonEntry
+	// pools has a member for each type, with the values of all paths.
+	pools    *VariantColumn
+	resolver resolver
 }
 
 // sharedData is the Map of a JSON column's unlisted paths.
@@ -77,31 +80,87 @@ func (c *JSONColumn) readData(d *decoder, rows int) {
 		entry.values.readData(d, rows)
 	}
 	c.sortEntries(d, listed)
-	shared := newSharedData()
+	shared, unpacked := newSharedData(), &VariantColumn{typed: c.Values.typed}
 	if !c.flattened {
 		shared.readData(d, rows)
 	}
-	unpacked := &VariantColumn{typed: c.Values.typed}
-	var entries []jsonEntry
 	var value wire.Reader
-	for row := 0; row < rows && d.charge(1, 8); row++ {
-		entries = entries[:0]
-		for _, entry := range listed {
-			if entry.row = row; entry.values.Tags[row] != NullTag {
-				entries = append(entries, entry)
+	for i := 0; i < shared.values.Len() && d.Err() == nil; i++ {
+		value.ResetBytes(shared.values.At(i))
+		d.within(&value, "shared JSON data", func() { unpacked.readValue(d) })
+	}
+	if d.charge(rows, 8) {
+		c.merge(d, rows, shared, unpacked)
+	}
+}
+
+// pool moves the values of from to the pools, and points its rows there.
+func (p *jsonPrefix) pool(d *decoder, from *VariantColumn) (values int) {
+	moved := make([]share, len(from.Members))
+	for i, member := range from.Members {
+		if member.Len() > 0 && d.charge(member.Len(), 12) {
+			pool := p.pools.Member(member.Type())
+			moved[i] = share{member: uint32(pool), first: uint32(p.pools.Members[pool].Len())}
+			p.pools.Members[pool].AppendRange(member, 0, member.Len())
+			values += member.Len()
+		}
+	}
+	tags, positions := from.Tags, from.Positions
+	for row, tag := range tags {
+		if tag != NullTag {
+			tags[row], positions[row] = moved[tag].member, moved[tag].first+positions[row]
+		}
+	}
+	return values
+}
+
+// merge turns a column for each path into entries for each row.
+func (c *JSONColumn) merge(d *decoder, rows int, shared sharedData, unpacked *VariantColumn) {
+	p := &c.prefix
+	if p.pools == nil {
+		p.pools = &VariantColumn{typed: c.Values.typed}
+	}
+	p.pools.Truncate(0)
+	total := p.pool(d, unpacked)
+	for _, entry := range p.listed {
+		total += p.pool(d, entry.values)
+	}
+	if d.Err() != nil {
+		return
+	}
+	paths, tags, positions := wire.Extend(c.Paths, total), wire.Extend(c.Values.Tags, total), wire.Extend(c.Values.Positions, total)
+	c.Offsets = wire.Extend(c.Offsets, rows)
+	var mixed []jsonEntry
+	for row, n := 0, 0; row < rows; row++ {
+		entries := p.listed
+		if !c.flattened && shared.Offsets.Start(row) < shared.Offsets.Start(row+1) {
+			mixed = c.mix(d, mixed[:0], row, shared, unpacked)
+			entries = mixed
+		}
+		for _, entry := range entries {
+			if at := row + entry.shift; entry.values.Tags[at] != NullTag {
+				paths[n], tags[n], positions[n] = entry.path, entry.values.Tags[at], entry.values.Positions[at]
+				n++
 			}
 		}
-		sorted := len(entries)
-		for i := unpacked.Len(); !c.flattened && i < shared.Offsets.Start(row+1) && d.Err() == nil; i++ {
-			value.ResetBytes(shared.values.At(i))
-			d.within(&value, "shared JSON data", func() { unpacked.readValue(d) })
-			entries = append(entries, jsonEntry{c.PathIndex(shared.paths.At(i)), unpacked, i})
-		}
-		if len(entries) > sorted {
-			c.sortEntries(d, entries)
-		}
-		c.appendEntries(d, entries)
+		c.Offsets[row] = uint64(n)
 	}
+	c.Paths, c.Values.Tags, c.Values.Positions, p.resolver.sources = paths, tags, positions, p.pools.Members
+	p.resolver.resolve(c.Values)
+}
+
+// mix appends the entries of a row that has shared data, in order.
+func (c *JSONColumn) mix(d *decoder, entries []jsonEntry, row int, shared sharedData, unpacked *VariantColumn) []jsonEntry {
+	for _, entry := range c.prefix.listed {
+		if entry.values.Tags[row] != NullTag {
+			entries = append(entries, entry)
+		}
+	}
+	for i := shared.Offsets.Start(row); i < shared.Offsets.Start(row+1); i++ {
+		entries = append(entries, jsonEntry{c.PathIndex(shared.paths.At(i)), unpacked, i - row})
+	}
+	c.sortEntries(d, entries)
+	return entries
 }
 
 func (c *JSONColumn) encode(e *encoder) func() {
@@ -120,36 +179,43 @@ func (c *JSONColumn) encode(e *encoder) func() {
 		e.Count(len(paths))
 	}
 	e.Count(len(paths))
-	parts, listed, rows := slices.Clone(c.Typed), make([]*VariantColumn, len(c.Names)), len(c.Offsets)
 	for _, path := range paths {
 		e.String(c.Names[path])
-		listed[path] = &VariantColumn{typed: c.Values.typed, flattened: c.flattened, Tags: make([]uint32, 0, rows), Positions: make([]uint32, 0, rows)}
-		parts = append(parts, listed[path])
 	}
-	shared, value := newSharedData(), e.inMemory()
-	shared.Offsets = make(Offsets, rows)
-	for row := range rows {
-		for i := c.Offsets.Start(row); i < c.Offsets.Start(row+1); i++ {
-			dynamic := listed[c.Paths[i]]
-			if dynamic == nil {
-				shared.paths.Append(wire.StringBytes(c.Path(i)))
-				shared.values.Append(value.value(c.Values, i))
-				continue
-			}
-			if dynamic.Len() < row {
-				dynamic.AppendZeros(row - dynamic.Len())
-			}
-			dynamic.appendValue(c.Values, i)
-		}
-		shared.Offsets[row] = uint64(shared.paths.Len())
-	}
-	for _, path := range paths {
-		listed[path].AppendZeros(rows - listed[path].Len())
-	}
+	listed, shared := c.split(e.inMemory(), paths)
+	parts := slices.Concat(c.Typed, listed)
 	if !c.flattened {
 		parts = append(parts, shared.ArrayColumn)
 	}
 	return columns(parts).encode(e)
+}
+
+// split is the counterpart of merge. It makes a column for each of paths.
+func (c *JSONColumn) split(value *encoder, paths []uint32) (listed []Column, shared sharedData) {
+	rows, byPath := len(c.Offsets), make([]*VariantColumn, len(c.Names))
+	for _, path := range paths {
+		byPath[path] = &VariantColumn{typed: c.Values.typed, flattened: c.flattened}
+		byPath[path].AppendZeros(rows)
+	}
+	shared = newSharedData()
+	shared.Offsets = make(Offsets, rows)
+	for row, i := 0, 0; row < rows; row++ {
+		for end := int(c.Offsets[row]); i < end; i++ {
+			if to := byPath[c.Paths[i]]; to != nil {
+				to.Tags[row], to.Positions[row] = c.Values.Tags[i], c.Values.Positions[i]
+			} else {
+				shared.paths.Append(wire.StringBytes(c.Path(i)))
+				shared.values.Append(value.value(c.Values, i))
+			}
+		}
+		shared.Offsets[row] = uint64(shared.paths.Len())
+	}
+	r := resolver{sources: c.Values.Members}
+	for _, path := range paths {
+		r.resolve(byPath[path])
+		listed = append(listed, byPath[path])
+	}
+	return listed, shared
 }
 
 // pathsToList picks the paths that get a column of their own, by rising name.

@@ -1,9 +1,10 @@
 package native
 
 import (
-	"bytes"
-	"hash/maphash"
+	"math"
 	"math/bits"
+
+	"github.com/chnative/chnative/internal/lookup"
 )
 
 const (
@@ -24,8 +25,8 @@ type LowCardinalityColumn struct {
 	// Keys has each row's index in Dictionary. If the type is nullable, 0 is NULL.
 	Keys []uint32
 
-	// slots is an open-addressed hash table of key+1, over the first indexed entries.
-	slots   []uint32
+	// index has the keys of the first indexed entries.
+	index   lookup.Table
 	indexed int
 }
 
@@ -36,42 +37,26 @@ type dictionary interface {
 	Append(value []byte)
 }
 
-var dictionarySeed = maphash.MakeSeed()
-
 // Append adds a row, given as the bytes that Dictionary holds for it.
 func (c *LowCardinalityColumn) Append(value []byte) { c.Keys = append(c.Keys, c.Key(value)) }
 
 // Key returns the index of value in Dictionary, where it adds it if need be.
 func (c *LowCardinalityColumn) Key(value []byte) uint32 {
+	if key, ok := c.index.Find(value); ok {
+		return key
+	}
 	dict := c.Dictionary.(dictionary)
-	if c.indexed == 0 || 2*c.indexed >= len(c.slots) {
-		c.reindex(dict)
+	for c.indexed = max(c.indexed, c.reserve()); c.indexed < dict.Len(); c.indexed++ {
+		c.index.Set(dict.At(c.indexed), uint32(c.indexed))
 	}
-	slot := c.find(dict, value)
-	if *slot == 0 {
+	key, ok := c.index.Find(value)
+	if !ok {
+		key = uint32(c.indexed)
 		dict.Append(value)
+		c.index.Set(value, key)
 		c.indexed++
-		*slot = uint32(c.indexed)
 	}
-	return *slot - 1
-}
-
-func (c *LowCardinalityColumn) find(dict dictionary, value []byte) *uint32 {
-	for i := maphash.Bytes(dictionarySeed, value); ; i++ {
-		slot := &c.slots[i&uint64(len(c.slots)-1)]
-		if *slot == 0 || bytes.Equal(dict.At(int(*slot-1)), value) {
-			return slot
-		}
-	}
-}
-
-func (c *LowCardinalityColumn) reindex(dict dictionary) {
-	first := c.reserve()
-	c.indexed = dict.Len()
-	c.slots = appendZeros(c.slots[:0], max(4<<bits.Len(uint(c.indexed)), 64))
-	for key := first; key < c.indexed; key++ {
-		*c.find(dict, dict.At(key)) = uint32(key + 1)
-	}
+	return key
 }
 
 // reserve starts the dictionary as the server expects, with NULL if the type
@@ -96,6 +81,7 @@ func (c *LowCardinalityColumn) Size() int { return 4*len(c.Keys) + c.Dictionary.
 func (c *LowCardinalityColumn) Truncate(n int) {
 	if c.Keys = c.Keys[:n]; n == 0 {
 		c.Dictionary.Truncate(0)
+		c.index.Reset()
 		c.indexed = 0
 	}
 }
@@ -133,9 +119,7 @@ func (c *LowCardinalityColumn) Plain() Column {
 			nullable.Nulls = append(nullable.Nulls, 1-byte(min(key, 1)))
 		}
 	}
-	for _, key := range c.Keys {
-		values.AppendRange(c.Dictionary, int(key), int(key)+1)
-	}
+	gather(values, c.Dictionary, c.Keys)
 	return plain
 }
 
@@ -183,7 +167,7 @@ func (c *LowCardinalityColumn) encode(e *encoder) func() {
 		e.Uint(8, uint64(c.Dictionary.Len()))
 		c.Dictionary.encode(&encoder{Writer: e.Writer, failure: e.failure})()
 		e.Uint(8, uint64(len(c.Keys)))
-		e.indexes(c.Keys, width)
+		e.indexes(c.Keys, width, math.MaxUint32)
 	}
 }
 

@@ -3,6 +3,7 @@ package native
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 
 	"github.com/chnative/chnative/internal/wire"
 )
@@ -63,8 +64,10 @@ func (c *StringColumn) AppendRange(src Column, lo, hi int) {
 	from := src.(*StringColumn)
 	shift := len(c.Data) - from.Start(lo)
 	c.Data = append(c.Data, from.Data[from.Start(lo):from.Start(hi)]...)
-	for _, end := range from.Ends[lo:hi] {
-		c.Ends = append(c.Ends, end+shift)
+	c.Ends = wire.Extend(c.Ends, hi-lo)
+	added := c.Ends[len(c.Ends)-(hi-lo):]
+	for i, end := range from.Ends[lo:hi] {
+		added[i] = end + shift
 	}
 }
 
@@ -85,40 +88,51 @@ func (c *StringColumn) readData(d *decoder, rows int) {
 	}
 }
 
-// readPrefixed finds the ends of all the values that are buffered, and copies them at once.
+// readPrefixed copies about as many bytes as the values should take, and then finds their ends.
 func (c *StringColumn) readPrefixed(d *decoder, rows int) {
-	for d.charge(rows, 8); rows > 0 && d.Fill(); {
-		buf, base, done := d.Buffered(), len(c.Data), len(c.Ends)
-		c.Ends = wire.Extend(c.Ends, min(rows, len(buf)))
-		found, size := scanStrings(c.Ends[done:], buf, base)
-		if c.Ends = c.Ends[:done+found]; !d.charge(size, 1) {
-			return
-		}
-		c.Data = d.Append(c.Data, size)
-		if rows -= found; rows > 0 && size < len(buf) {
-			c.readBytes(d, d.length())
-			rows--
+	first, start := len(c.Ends), len(c.Data)
+	end, lacking := start, 0
+	for d.charge(rows, 8); rows > 0 && d.Err() == nil; {
+		average := (end - start) / (len(c.Ends) - first + 1)
+		c.Data = d.Guess(c.Data, max(lacking, min(rows, 1<<20)*min(average+1, 1<<10), 64))
+		done, before := len(c.Ends), end
+		c.Ends = wire.Extend(c.Ends, min(rows, len(c.Data)-end))
+		found, next := scanStrings(c.Ends[done:], c.Data, end)
+		c.Ends = c.Ends[:done+found]
+		rows, end = rows-found, c.Start(len(c.Ends))
+		switch lacking = next - len(c.Data); {
+		case next < 0:
+			d.Failf("VarUInt overflows 64 bits")
+		case d.charge(end-before, 1) && next-end > d.budget:
+			d.charge(next-end, 1)
 		}
 	}
+	if d.Err() == nil {
+		d.Unread(c.Data[end:])
+	}
+	c.Data = c.Data[:end]
 }
 
-func scanStrings(ends []int, buf []byte, base int) (found, size int) {
-	for found < len(ends) && size < len(buf) {
-		next := size + 1 + int(buf[size])
-		if buf[size] >= 0x80 {
-			n, prefix := binary.Uvarint(buf[size:])
-			if prefix <= 0 || n > uint64(len(buf)) {
-				break
-			}
-			next = size + prefix + int(n)
+// scanStrings fills ends with those of the whole values in data from start. If
+// the next value is cut short, it also returns where that will end, at the
+// least; that is negative if its length is no VarUInt.
+func scanStrings(ends []int, data []byte, start int) (found, next int) {
+	for next = start; found < len(ends) && next < len(data); found++ {
+		if size := int(data[next]); size < 0x80 {
+			next += 1 + size
+		} else if size, prefix := binary.Uvarint(data[next:]); prefix > 0 {
+			next = clampInt(uint64(next+prefix) + min(size, math.MaxInt))
+		} else if prefix == 0 {
+			return found, len(data) + 1
+		} else {
+			return found, -1
 		}
-		if next > len(buf) {
+		if next > len(data) {
 			break
 		}
-		ends[found], size = base+next, next
-		found++
+		ends[found] = next
 	}
-	return found, size
+	return found, next
 }
 
 func (c *StringColumn) readBytes(d *decoder, n int) {

@@ -3,6 +3,8 @@ package native
 import (
 	"fmt"
 	"math"
+
+	"github.com/chnative/chnative/internal/wire"
 )
 
 // NullTag is the tag of a NULL row in a [VariantColumn].
@@ -90,7 +92,9 @@ func (c *VariantColumn) Truncate(n int) {
 			}
 		}
 	case c.t.Kind == KindDynamic:
-		c.former = make(map[*Type]Column, len(c.Members))
+		if len(c.Members) > 0 {
+			c.former = make(map[*Type]Column, len(c.Members))
+		}
 		for _, member := range c.Members {
 			c.former[member.Type()] = member
 		}
@@ -158,17 +162,17 @@ func (c *VariantColumn) readData(d *decoder, rows int) {
 	} else {
 		c.Tags, _ = d.readIndexes(c.Tags, rows, width)
 	}
-	c.Positions = appendZeros(c.Positions, len(c.Tags))
-	counts := make([]uint32, len(c.Members))
-	for row, tag := range c.Tags {
+	c.Positions = wire.Extend(c.Positions, len(c.Tags))
+	counts, tags, positions := make([]uint32, len(c.Members)), c.Tags, c.Positions
+	for row, tag := range tags {
 		switch {
 		case tag == null:
-			c.Tags[row] = NullTag
+			tags[row], positions[row] = NullTag, 0
 		case tag >= uint32(len(counts)):
 			d.Failf("discriminator %d is outside the %d types", tag, len(counts))
 			return
 		default:
-			c.Positions[row] = counts[tag]
+			positions[row] = counts[tag]
 			counts[tag]++
 		}
 	}
@@ -210,9 +214,7 @@ func (c *VariantColumn) encode(e *encoder) func() {
 			e.Byte(0)
 		}
 		width, null := c.discriminators()
-		for _, tag := range c.Tags {
-			e.Uint(width, uint64(min(tag, null)))
-		}
+		e.indexes(c.Tags, width, null)
 		members()
 	}
 }

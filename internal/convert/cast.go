@@ -47,7 +47,7 @@ func castFrom[S machineNumber](to reflect.Kind) cast {
 }
 
 func castSame[T any](dst, src cursor, n int) int {
-	if size := reflect.TypeFor[T]().Size(); dst.stride == size && src.stride == size {
+	if size := sizeOf[T](); dst.stride == size && src.stride == size {
 		return copy(asSlice[T](dst, n), asSlice[T](src, n))
 	}
 	for i := range n {

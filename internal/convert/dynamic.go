@@ -19,25 +19,29 @@ import (
 // encodeDynamic gives each value the ClickHouse type that holds it exactly.
 func encodeDynamic(g reflect.Type) encoder {
 	static, class := inferredName(g, 0), classOf(g)
+	if class.machineNumber() || class == classString {
+		if plan := newMemberPlan(static, g); plan.err == nil && infallible(plan.t, g) {
+			return plan.encode
+		}
+	}
 	// Compiled on first use, because a recursive Go type leads back here.
-	staticPlan := sync.OnceValue(func() dynamicPlan { return newDynamicPlan(static, g) })
+	staticPlan := sync.OnceValue(func() *memberPlan { return newMemberPlan(static, g) })
 	return func(s *state, c native.Column, src cursor, n int) error {
 		defer s.leave()
 		if err := s.enter(); err != nil {
 			return reject(0, src.value(g, 0).Interface(), err)
 		}
 		for i := range n {
-			var plan dynamicPlan
+			var plan *memberPlan
 			if name := nameByValue(class, src.from(i)); name != "" {
-				plan = newDynamicPlan(name, g)
+				plan = newMemberPlan(name, g)
 			} else {
 				plan = staticPlan()
 			}
 			if plan.err != nil {
 				return reject(i, src.value(g, i).Interface(), plan.err)
 			}
-			err := appendMember(c.(*native.VariantColumn), plan.t, func(member native.Column) error { return plan.values(s, member, src.from(i), 1) })
-			if err != nil {
+			if err := plan.encode(s, c, src.from(i), 1); err != nil {
 				return inside(err, i)
 			}
 		}
@@ -45,15 +49,10 @@ func encodeDynamic(g reflect.Type) encoder {
 	}
 }
 
-type dynamicPlan struct {
-	t      *native.Type
-	values encoder
-	err    error
-}
-
-func newDynamicPlan(name string, g reflect.Type) (plan dynamicPlan) {
+func newMemberPlan(name string, g reflect.Type) *memberPlan {
+	plan := new(memberPlan)
 	if plan.t, plan.err = native.ParseType(name); plan.err != nil {
-		return dynamicPlan{err: fmt.Errorf("%v has no ClickHouse type", g)}
+		return &memberPlan{err: fmt.Errorf("%v has no ClickHouse type", g)}
 	}
 	plan.values, plan.err = encoderFor(plan.t, g)
 	return plan

@@ -3,6 +3,7 @@ package convert
 import (
 	"database/sql/driver"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/chnative/chnative/internal/bounded"
@@ -152,6 +153,13 @@ func encodeLoaded(m *memory, values encoder) encoder {
 	const piece = 256
 	return func(s *state, c native.Column, src cursor, n int) error {
 		column := c.(*native.NullableColumn)
+		if n == 1 {
+			value, ok := src.pointee(0)
+			if column.Nulls = append(column.Nulls, 0); !ok {
+				value, column.Nulls[len(column.Nulls)-1] = m.zero, 1
+			}
+			return values(s, column.Values, value, 1)
+		}
 		column.Nulls = wire.Extend(column.Nulls, n)
 		nulls := column.Nulls[len(column.Nulls)-n:]
 		for i := range nulls {
@@ -160,13 +168,6 @@ func encodeLoaded(m *memory, values encoder) encoder {
 				null = 1
 			}
 			nulls[i] = null
-		}
-		if n == 1 {
-			value, ok := src.pointee(0)
-			if !ok {
-				value = m.zero
-			}
-			return values(s, column.Values, value, 1)
 		}
 		loaded := s.scratch(m, piece)
 		for start := 0; start < n; start += piece {
@@ -247,9 +248,10 @@ func (r *recentEncoder) switchTo(s *state, t *native.Type, value any) error {
 		return err
 	}
 	// Where the types keep changing, a short list is quicker than the shared cache.
-	if *r = plan; len(s.earlier) < 16 && t.Kind >= native.KindVariant {
-		s.earlier = append(s.earlier, plan)
+	if *r = plan; len(s.earlier) == cap(s.earlier) {
+		s.earlier = slices.Grow(s.earlier[:0], 16)
 	}
+	s.earlier = append(s.earlier, plan)
 	return nil
 }
 
@@ -317,26 +319,12 @@ func encodeDictionary(t *native.Type, g reflect.Type) (encoder, error) {
 	}, err
 }
 
-// encodeKeys encodes strings as LowCardinality(String). Few are distinct, so
-// most are found among the last ones, without hashing.
+// encodeKeys encodes strings as LowCardinality(String).
 func encodeKeys(_ *state, c native.Column, src cursor, n int) error {
 	column := c.(*native.LowCardinalityColumn)
-	if n == 1 {
-		column.Append(wire.StringBytes(*at[string](src, 0)))
-		return nil
-	}
-	var recent [64]struct {
-		value string
-		key   uint32
-	}
 	column.Keys = wire.Extend(column.Keys, n)
 	for i, keys := 0, column.Keys[len(column.Keys)-n:]; i < len(keys); i++ {
-		value := *at[string](src, i)
-		seen := &recent[fingerprint(value)%byte(len(recent))]
-		if seen.key == 0 || seen.value != value {
-			seen.value, seen.key = value, column.Key(wire.StringBytes(value))
-		}
-		keys[i] = seen.key
+		keys[i] = column.Key(wire.StringBytes(*at[string](src, i)))
 	}
 	return nil
 }

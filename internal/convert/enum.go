@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/chnative/chnative/internal/lookup"
 	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
@@ -37,19 +38,15 @@ func decodeEnums(t *native.Type, g reflect.Type) decoder {
 
 //go:noinline
 func decodeNames[W int8 | int16](t *native.Type) decoder {
-	first := int(t.Enum[0].Value)
-	names := make([]*string, int(t.Enum[len(t.Enum)-1].Value)-first+1)
-	for i, m := range t.Enum {
-		names[int(m.Value)-first] = &t.Enum[i].Name
-	}
+	names := namesByNumber(t)
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
 		src := cells(c, lo)
 		for i := range hi - lo {
-			index := uint(int(*at[W](src, i)) - first)
-			if index >= uint(len(names)) || names[index] == nil {
+			name := names.of(int(*at[W](src, i)))
+			if name == nil {
 				return refuse(s, c, lo+i, errNotMember)
 			}
-			*at[string](dst, i) = *names[index]
+			*at[string](dst, i) = *name
 		}
 		return nil
 	}
@@ -58,66 +55,69 @@ func decodeNames[W int8 | int16](t *native.Type) decoder {
 func encodeEnums(t *native.Type, g reflect.Type) encoder {
 	switch {
 	case classOf(g) == classInt:
-		return encodeStored(t, g, func(cell []byte) error { return unless(enumMember(t, cell) != nil, errNotMember) })
+		names := namesByNumber(t)
+		return encodeStored(t, g, func(cell []byte) error { return unless(names.of(int(wire.Int(cell, true))) != nil, errNotMember) })
 	case classOf(g) != classString || marshalsText(g):
 		return nil
 	case t.Width == 1:
-		return encodeNames[int8](newEnumIndex(t))
+		return encodeNames[int8](numbersByName(t))
 	}
-	return encodeNames[int16](newEnumIndex(t))
+	return encodeNames[int16](numbersByName(t))
 }
 
 //go:noinline
-func encodeNames[W int8 | int16](index *enumIndex) encoder {
+func encodeNames[W int8 | int16](index *lookup.Table) encoder {
 	return func(_ *state, c native.Column, src cursor, n int) error {
 		out := newCells(c, n)
 		for i := range n {
 			name := *at[string](src, i)
-			m := index.guess(name)
-			if m == nil || m.Name != name {
-				if m = index.byName[name]; m == nil {
-					return reject(i, name, errNotMember)
-				}
+			number, ok := index.Find(wire.StringBytes(name))
+			if !ok {
+				return reject(i, name, errNotMember)
 			}
-			*at[W](out, i) = W(m.Value)
+			*at[W](out, i) = W(number)
 		}
 		return nil
 	}
 }
 
 func enumParser(t *native.Type) parser {
-	index := newEnumIndex(t)
+	index := numbersByName(t)
 	return func(_ *state, cell, text []byte) error {
-		m := index.byName[string(text)]
-		if m == nil {
-			return errNotMember
-		}
-		wire.PutInt(cell, int64(m.Value))
-		return nil
+		number, ok := index.Find(text)
+		wire.PutInt(cell, int64(number))
+		return unless(ok, errNotMember)
 	}
 }
 
-// An enumIndex finds members by name. A few bytes of a name nearly always tell
-// it from the others, which saves hashing all of it.
-type enumIndex struct {
-	guesses [256]*native.EnumMember
-	byName  map[string]*native.EnumMember
-}
-
-func newEnumIndex(t *native.Type) *enumIndex {
-	index := &enumIndex{byName: make(map[string]*native.EnumMember, len(t.Enum))}
-	for i, m := range t.Enum {
-		index.guesses[fingerprint(m.Name)], index.byName[m.Name] = &t.Enum[i], &t.Enum[i]
+// numbersByName holds each number as its two's complement.
+func numbersByName(t *native.Type) *lookup.Table {
+	index := new(lookup.Table)
+	for _, m := range t.Enum {
+		index.Set(wire.StringBytes(m.Name), uint32(m.Value))
 	}
 	return index
 }
 
-func (x *enumIndex) guess(name string) *native.EnumMember { return x.guesses[fingerprint(name)] }
+// enumNames has a place for each number from the first member's to the last's.
+type enumNames struct {
+	first int
+	names []*string
+}
 
-func fingerprint(name string) byte {
-	if name == "" {
-		return 0
+func namesByNumber(t *native.Type) *enumNames {
+	e := &enumNames{first: int(t.Enum[0].Value)}
+	e.names = make([]*string, int(t.Enum[len(t.Enum)-1].Value)-e.first+1)
+	for i, m := range t.Enum {
+		e.names[int(m.Value)-e.first] = &t.Enum[i].Name
 	}
-	sample := uint32(len(name))<<24 | uint32(name[0])<<16 | uint32(name[len(name)/2])<<8 | uint32(name[len(name)-1])
-	return byte(sample * 0x9e3779b1 >> 24)
+	return e
+}
+
+// of returns nil for a number that is not a member's.
+func (e *enumNames) of(number int) *string {
+	if i := uint(number - e.first); i < uint(len(e.names)) {
+		return e.names[i]
+	}
+	return nil
 }

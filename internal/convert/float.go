@@ -75,6 +75,16 @@ func floatAsDecimal(v float64, bits int, shortest bool) (decimal.Decimal, error)
 	return decimal.NewFromFloat(v), nil
 }
 
+// shortFloat returns n if n / 10^scale is the shortest decimal that reads back
+// as v. No two decimals of up to 15 digits read back as the same float64.
+func shortFloat(v float64, scale int) (n int64, ok bool) {
+	if scale >= len(tenTo) {
+		return 0, false
+	}
+	scaled := math.Round(v * float64(tenTo[scale]))
+	return int64(scaled), math.Abs(scaled) < 1e15 && scaled/float64(tenTo[scale]) == v
+}
+
 // floatForScale returns what a float means to a column: 0.1 for 0.1, rounded
 // only if it has more digits than a Decimal does.
 func floatForScale(v float64, bits int, t *native.Type) (decimal.Decimal, error) {

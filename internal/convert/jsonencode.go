@@ -30,12 +30,6 @@ type jsonWriter struct {
 	nested string
 }
 
-type pathValue struct {
-	path  string
-	index uint32 // of path in the column
-	value any
-}
-
 func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
 	w := &jsonWriter{t: t, nested: fmt.Sprintf("JSON(max_dynamic_types=%d, max_dynamic_paths=%d)", t.MaxTypes/2, t.MaxPaths/4)}
 	for _, pattern := range t.SkipPatterns {
@@ -50,7 +44,11 @@ func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
 		return nil, errMismatch(t, g)
 	}
 	return func(s *state, c native.Column, src cursor, n int) error {
-		entries := make([]pathValue, 0, 8)
+		shape, base := s.shapeFor(w), len(s.members)
+		defer func() {
+			clear(s.members[base:])
+			s.members = s.members[:base]
+		}()
 		for i := range n {
 			var object any
 			var err error
@@ -68,13 +66,13 @@ func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
 			if err == nil && !ok && object != nil {
 				err = errors.New("it is not a JSON object")
 			}
-			if err == nil {
-				entries, err = w.flatten(s, c.(*native.JSONColumn), entries[:0], make([]byte, 0, 64), members)
+			if s.members = s.members[:base]; err == nil {
+				err = w.flatten(s, shape, &shape.root, members)
 			}
 			if err != nil {
 				return reject(i, src.value(g, i).Interface(), err)
 			}
-			if err := w.appendRow(s, c.(*native.JSONColumn), entries); err != nil {
+			if err := w.appendRow(s, c.(*native.JSONColumn), s.members[base:]); err != nil {
 				return inside(err, i)
 			}
 		}
@@ -96,36 +94,34 @@ func parseJSON(text []byte) (generic any, err error) {
 	return generic, err
 }
 
-func (w *jsonWriter) flatten(s *state, c *native.JSONColumn, entries []pathValue, prefix []byte, members map[string]any) (_ []pathValue, err error) {
+// flatten pushes the values of an object that get a path of their own.
+func (w *jsonWriter) flatten(s *state, shape *jsonShape, node *jsonNode, object map[string]any) (err error) {
 	defer s.leave()
 	if err := s.enter(); err != nil {
-		return nil, err
+		return err
 	}
-	for key, value := range members {
-		spelt := append(prefix, key...) //nolint:gocritic // each key overwrites the last
-		index := c.PathIndex(spelt)
-		path := c.Names[index]
-		if _, typed := slices.BinarySearch(w.t.Names, path); typed {
-			entries = append(entries, pathValue{path, index, value})
+	for _, m := range shape.members(make([]jsonMember, 0, 16), w, node, object) {
+		if m.typed >= 0 {
+			s.members = append(s.members, m)
 			continue
 		}
-		if w.skips(path) {
+		if m.skipped {
 			continue
 		}
-		if value, err = generalize(value); err != nil {
-			return nil, err
+		if m.value, err = generalize(m.value); err != nil {
+			return err
 		}
-		if object, ok := value.(map[string]any); ok {
-			entries, err = w.flatten(s, c, entries, append(spelt, '.'), object)
-		} else if value != nil {
-			value, err = w.withType(s, value)
-			entries = append(entries, pathValue{path, index, value})
+		if object, ok := m.value.(map[string]any); ok {
+			err = w.flatten(s, shape, m.jsonNode, object)
+		} else if m.value != nil {
+			m.value, err = w.withType(s, m.value)
+			s.members = append(s.members, m)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return entries, nil
+	return nil
 }
 
 func (w *jsonWriter) skips(path string) bool {
@@ -220,20 +216,26 @@ func parseJSONNumber(n json.Number) (any, error) {
 	return n.Float64()
 }
 
-func (w *jsonWriter) appendRow(s *state, c *native.JSONColumn, entries []pathValue) error {
-	slices.SortFunc(entries, func(a, b pathValue) int { return strings.Compare(a.path, b.path) })
+func (w *jsonWriter) appendRow(s *state, c *native.JSONColumn, entries []jsonMember) error {
+	// Only keys with a dot, or a byte below it, can spoil the order that flatten gives.
+	for i := 1; i < len(entries); i++ {
+		if entries[i-1].path >= entries[i].path {
+			slices.SortFunc(entries, byPath)
+			if i = repeatedPath(entries); i > 0 {
+				return reject(0, entries[i].path, fmt.Errorf("path %.100s: the path occurs twice", entries[i].path))
+			}
+			break
+		}
+	}
 	for i := range entries {
 		entry := &entries[i]
-		typed, isTyped := slices.BinarySearch(w.t.Names, entry.path)
 		var err error
 		switch {
-		case i > 0 && entry.path == entries[i-1].path:
-			err = reject(0, entry.path, errors.New("the path occurs twice"))
-		case !isTyped:
-			c.Paths = append(c.Paths, entry.index)
-			err = new(recentEncoder).encode(s, c.Values, &entry.value)
+		case entry.typed < 0:
+			c.Paths = append(c.Paths, entry.indexIn(c))
+			err = entry.recent.encode(s, c.Values, &entry.value)
 		case entry.value != nil:
-			err = new(recentEncoder).encode(s, c.Typed[typed], &entry.value)
+			err = entry.recent.encode(s, c.Typed[entry.typed], &entry.value)
 		}
 		if err != nil {
 			asCell(err).err = fmt.Errorf("path %.100s: %w", entry.path, asCell(err).err)
@@ -247,4 +249,14 @@ func (w *jsonWriter) appendRow(s *state, c *native.JSONColumn, entries []pathVal
 	}
 	c.Offsets = append(c.Offsets, uint64(len(c.Paths)))
 	return nil
+}
+
+// repeatedPath returns the index of an entry with the path of the one before, or 0.
+func repeatedPath(entries []jsonMember) int {
+	for i := 1; i < len(entries); i++ {
+		if entries[i].path == entries[i-1].path {
+			return i
+		}
+	}
+	return 0
 }

@@ -20,8 +20,11 @@ func Lossless(from, to *native.Type) bool {
 	case isNumeric(from) && isNumeric(to):
 		return holdsNumbers(to, from)
 	case isEnum(from) && isEnum(to):
-		members := newEnumIndex(to).byName
-		return !slices.ContainsFunc(from.Enum, func(m native.EnumMember) bool { return members[m.Name] == nil || *members[m.Name] != m })
+		numbers := numbersByName(to)
+		return !slices.ContainsFunc(from.Enum, func(m native.EnumMember) bool {
+			number, ok := numbers.Find([]byte(m.Name))
+			return !ok || int16(number) != m.Value
+		})
 	}
 	switch to.Kind {
 	case native.KindString:

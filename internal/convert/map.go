@@ -23,12 +23,14 @@ type mapper struct {
 
 // The commonest maps are handled by compiled code, and all others by reflection.
 var typedMappers = map[reflect.Type]mapper{
-	reflect.TypeFor[map[string]string]():  typedMapper[string, string](),
-	reflect.TypeFor[map[string]int]():     typedMapper[string, int](),
-	reflect.TypeFor[map[string]int64]():   typedMapper[string, int64](),
-	reflect.TypeFor[map[string]uint64]():  typedMapper[string, uint64](),
-	reflect.TypeFor[map[string]float64](): typedMapper[string, float64](),
-	objectType:                            typedMapper[string, any](),
+	reflect.TypeFor[map[string]string]():   typedMapper[string, string](),
+	reflect.TypeFor[map[string]int]():      typedMapper[string, int](),
+	reflect.TypeFor[map[string]int64]():    typedMapper[string, int64](),
+	reflect.TypeFor[map[string]uint64]():   typedMapper[string, uint64](),
+	reflect.TypeFor[map[string]float64]():  typedMapper[string, float64](),
+	reflect.TypeFor[map[string]uint32]():   typedMapper[string, uint32](),
+	reflect.TypeFor[map[string][]string](): typedMapper[string, []string](),
+	objectType:                             typedMapper[string, any](),
 }
 
 func mapperOf(g reflect.Type) mapper {
@@ -69,12 +71,23 @@ func typedMapper[K cmp.Ordered, V any]() mapper {
 		flatten: func(src cursor, n int, offsets *native.Offsets) (keys, values cursor, count int, done func()) {
 			l := lists.Get().(*list)
 			entries, base := l.entries[:0], offsets.Start(len(*offsets))
-			for i := range n {
-				start := len(entries)
-				for key, value := range *at[map[K]V](src, i) {
-					entries = append(entries, entry{key, value})
+			for i, previous := 0, 0; i < n; i++ {
+				m, start := *at[map[K]V](src, i), len(entries)
+				// Maps mostly have the keys of the one before, and asking for those beats ranging and sorting.
+				for j := previous; j < start && len(m) == start-previous; j++ {
+					value, found := m[entries[j].key]
+					if !found {
+						break
+					}
+					entries = append(entries, entry{entries[j].key, value})
 				}
-				slices.SortFunc(entries[start:], func(a, b entry) int { return cmp.Compare(a.key, b.key) })
+				if previous = start; len(entries)-start < len(m) {
+					entries = entries[:start]
+					for key, value := range m {
+						entries = append(entries, entry{key, value})
+					}
+					slices.SortFunc(entries[start:], func(a, b entry) int { return cmp.Compare(a.key, b.key) })
+				}
 				*offsets = append(*offsets, uint64(base+len(entries)))
 			}
 			l.entries = entries
@@ -84,13 +97,13 @@ func typedMapper[K cmp.Ordered, V any]() mapper {
 }
 
 func reflectedMapper(g reflect.Type) mapper {
-	entryType := reflect.StructOf([]reflect.StructField{{Name: "Key", Type: g.Key()}, {Name: "Value", Type: g.Elem()}})
-	m, valueOffset := memoryOf(entryType), entryType.Field(1).Offset
+	keyType, valueType := g.Key(), g.Elem()
+	keyMemory, valueMemory := memoryOf(keyType), memoryOf(valueType)
 	return mapper{
 		fill: func(dst, keys, values cursor, lo, hi int) {
 			m := reflect.MakeMapWithSize(g, hi-lo)
 			for i := hi - 1; i >= lo; i-- {
-				m.SetMapIndex(keys.value(g.Key(), i), values.value(g.Elem(), i))
+				m.SetMapIndex(keys.value(keyType, i), values.value(valueType, i))
 			}
 			dst.value(g, 0).Set(m)
 		},
@@ -100,15 +113,26 @@ func reflectedMapper(g reflect.Type) mapper {
 				total += src.value(g, i).Len()
 				*offsets = append(*offsets, uint64(base+total))
 			}
-			entries, next := m.alloc(max(total, 1)), 0
-			for i := range n {
-				for _, entry := range sortedEntries(src.value(g, i)) {
-					entries.value(g.Key(), next).Set(entry[0])
-					entries.field(valueOffset).value(g.Elem(), next).Set(entry[1])
-					next++
-				}
+			found, foundValues, order := keyMemory.alloc(max(total, 1)), valueMemory.alloc(max(total, 1)), make([]uint32, 0, total)
+			compare := func(a, b uint32) int {
+				return compareKeys(found.value(keyType, int(a)), found.value(keyType, int(b)), 0)
 			}
-			return entries, entries.field(valueOffset), total, func() {}
+			if keyType.Kind() == reflect.String {
+				compare = func(a, b uint32) int { return cmp.Compare(*at[string](found, int(a)), *at[string](found, int(b))) }
+			}
+			var entry reflect.MapIter
+			for i := range n {
+				start := len(order)
+				for entry.Reset(src.value(g, i)); len(order) < total && entry.Next(); order = append(order, uint32(len(order))) {
+					found.value(keyType, len(order)).SetIterKey(&entry)
+					foundValues.value(valueType, len(order)).SetIterValue(&entry)
+				}
+				slices.SortFunc(order[start:], compare)
+			}
+			keys, values = keyMemory.alloc(max(total, 1)), valueMemory.alloc(max(total, 1))
+			keyMemory.gather(keys, found, order)
+			valueMemory.gather(values, foundValues, order)
+			return keys, values, total, func() {}
 		},
 	}
 }

@@ -87,7 +87,7 @@ func typedMemory[T any](flat bool) *memory {
 	}
 }
 
-// reflectedMemory has no gather, load or clear, which only flat types need.
+// reflectedMemory has no load or clear, which only flat types need.
 func reflectedMemory(g reflect.Type) *memory {
 	slice := reflect.SliceOf(g)
 	return &memory{
@@ -98,7 +98,12 @@ func reflectedMemory(g reflect.Type) *memory {
 			}
 			return overValue(reflect.MakeSlice(slice, n, n))
 		},
-		set:  func(dst cursor, i int, src cursor, j int) { dst.value(g, i).Set(src.value(g, j)) },
+		set: func(dst cursor, i int, src cursor, j int) { dst.value(g, i).Set(src.value(g, j)) },
+		gather: func(dst, src cursor, keys []uint32) {
+			for i, key := range keys {
+				dst.value(g, i).Set(src.value(g, int(key)))
+			}
+		},
 		zero: overValue(reflect.New(g)),
 	}
 }

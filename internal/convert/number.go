@@ -43,7 +43,10 @@ func decodeNumbers(t *native.Type, g reflect.Type) decoder {
 	case class == classBigInt && !isFloat(t) && t.Scale == 0:
 		return decodeBigInts(t, false)
 	}
-	return decodeCells(func(_ *state, dst cursor, cell []byte) error {
+	return decodeCells(func(s *state, dst cursor, cell []byte) error {
+		if !isFloat(t) && t.Scale == 0 {
+			return storeInteger(g, dst, wire.BigInt(&s.a, cell, isSigned(t)))
+		}
 		if !isFloat(t) {
 			return storeNumber(g, dst, newDecimal(wire.BigInt(new(big.Int), cell, isSigned(t)), int32(-t.Scale)))
 		}
@@ -74,8 +77,8 @@ func decodeBigInts(t *native.Type, asDecimals bool) decoder {
 			ints := make([]big.Int, min(perSlab, hi-start))
 			digits := make([]big.Word, len(ints)*words)
 			for i := range ints {
-				ints[i].SetBits(digits[i*words : i*words : (i+1)*words])
-				if n := wire.BigInt(&ints[i], column.At(start+i), signed); asDecimals {
+				n := &ints[i]
+				if wire.BigIntIn(n, digits[i*words:(i+1)*words:(i+1)*words], column.At(start+i), signed); asDecimals {
 					*at[decimal.Decimal](dst, start-lo+i) = newDecimal(n, int32(-t.Scale))
 				} else {
 					*at[big.Int](dst, start-lo+i) = *n
@@ -100,17 +103,21 @@ func (s *state) nearestFloat(out, cell []byte, scale int) error {
 
 // storeNumber sets a Go number of type g to d.
 func storeNumber(g reflect.Type, dst cursor, d decimal.Decimal) error {
-	class := classOf(g)
-	if class == classDecimal {
+	if classOf(g) == classDecimal {
 		*at[decimal.Decimal](dst, 0) = d
 		return nil
 	}
 	if !d.IsInteger() {
 		return errInexact
 	}
-	switch n := d.BigInt(); class {
+	return storeInteger(g, dst, d.BigInt())
+}
+
+// storeInteger is storeNumber for the types other than decimal.Decimal.
+func storeInteger(g reflect.Type, dst cursor, n *big.Int) error {
+	switch class := classOf(g); class {
 	case classBigInt:
-		*at[big.Int](dst, 0) = *n
+		at[big.Int](dst, 0).Set(n)
 		return nil
 	case classFloat:
 		return storeIntAsFloat(dst.bytes(0, int(g.Size())), n)
@@ -121,13 +128,13 @@ func storeNumber(g reflect.Type, dst cursor, d decimal.Decimal) error {
 }
 
 func encodeNumbers(t *native.Type, g reflect.Type) encoder {
-	class := classOf(g)
+	class, size, signed := classOf(g), int(g.Size()), classOf(g) == classInt && g.Kind() <= reflect.Int64
 	switch {
 	case !class.number():
 		return nil
 	case class == classFloat && isFloat(t) && t.Width < int(g.Size()):
 		return encodeCells(g, func(_ *state, cell []byte, src cursor) error {
-			return storeFloat(cell, loadFloat(src.bytes(0, int(g.Size()))), true)
+			return storeFloat(cell, loadFloat(src.bytes(0, size)), true)
 		})
 	case class.machineNumber() && isMachineNumber(t):
 		return encodeStored(t, g, nil)
@@ -140,7 +147,11 @@ func encodeNumbers(t *native.Type, g reflect.Type) encoder {
 			d := at[decimal.Decimal](src, 0)
 			return parseFloat(cell, []byte(coefficientOf(*d).String()+"e"+strconv.Itoa(int(d.Exponent()))))
 		case classFloat:
-			d, err := floatForScale(loadFloat(src.bytes(0, int(g.Size()))), g.Bits(), t)
+			v := loadFloat(src.bytes(0, size))
+			if n, ok := shortFloat(v, t.Scale); ok && size == 8 && t.Kind == native.KindDecimal {
+				return s.storeScaled(t, cell, s.a.SetInt64(n), -t.Scale)
+			}
+			d, err := floatForScale(v, 8*size, t)
 			if err != nil {
 				return err
 			}
@@ -148,7 +159,7 @@ func encodeNumbers(t *native.Type, g reflect.Type) encoder {
 		}
 		n := at[big.Int](src, 0)
 		if class != classBigInt {
-			n = wire.BigInt(&s.a, src.bytes(0, int(g.Size())), class == classInt && g.Kind() <= reflect.Int64)
+			n = wire.BigInt(&s.a, src.bytes(0, size), signed)
 		}
 		if isFloat(t) {
 			return storeIntAsFloat(cell, n)
@@ -159,15 +170,50 @@ func encodeNumbers(t *native.Type, g reflect.Type) encoder {
 
 //go:noinline
 func encodeDecimals(t *native.Type) encoder {
+	digits := wordDigits(t)
 	return func(s *state, c native.Column, src cursor, n int) error {
 		out := newCells(c, n)
 		for i := range n {
-			d := *at[decimal.Decimal](src, i)
-			if err := s.storeScaled(t, out.bytes(i, t.Width), coefficientOf(d), int(d.Exponent())); err != nil {
-				return reject(i, d, err)
+			d := at[decimal.Decimal](src, i)
+			if v, ok := smallCoefficient(d); ok {
+				if v, ok = scaleWord(v, int64(d.Exponent())+int64(t.Scale), digits); ok {
+					storeWord(out.from(i), v)
+					continue
+				}
+			}
+			if err := s.storeScaled(t, out.bytes(i, t.Width), coefficientOf(*d), int(d.Exponent())); err != nil {
+				return reject(i, *d, err)
 			}
 		}
 		return nil
+	}
+}
+
+// wordDigits returns how many digits are sure to fit both an int64 and a Decimal type, or -1 for other types.
+func wordDigits(t *native.Type) int64 {
+	if t.Kind != native.KindDecimal {
+		return -1
+	}
+	return int64(min(t.Precision, len(tenTo)-1))
+}
+
+// scaleWord returns v × 10^shift, unless that needs a division or more digits.
+func scaleWord(v, shift, digits int64) (int64, bool) {
+	if shift < 0 || shift > digits {
+		return 0, false
+	}
+	limit := tenTo[digits-shift]
+	return v * tenTo[shift], -limit < v && v < limit
+}
+
+// storeWord fills the cell of a Decimal, which is as wide as the cursor's stride.
+func storeWord(cell cursor, v int64) {
+	if cell.stride == 4 {
+		*at[int32](cell, 0) = int32(v)
+		return
+	}
+	for i := uintptr(0); i < cell.stride; i, v = i+8, v>>63 {
+		*at[int64](cell.field(i), 0) = v
 	}
 }
 
@@ -213,7 +259,12 @@ var powersOfTen = func() (all [80]big.Int) {
 
 // storeScaled fills a cell of an integer or Decimal column with n × 10^exp.
 func (s *state) storeScaled(t *native.Type, cell []byte, n *big.Int, exp int) error {
-	switch shift := int64(exp) + int64(t.Scale); {
+	shift := int64(exp) + int64(t.Scale)
+	if v, ok := scaleWord(n.Int64(), shift, wordDigits(t)); ok && n.IsInt64() {
+		storeWord(overBytes(cell, len(cell)), v)
+		return nil
+	}
+	switch {
 	case shift == 0 || n.Sign() == 0:
 	case shift >= int64(len(powersOfTen)):
 		return errRange
@@ -226,10 +277,6 @@ func (s *state) storeScaled(t *native.Type, cell []byte, n *big.Int, exp int) er
 		if n, _ = s.b.QuoRem(n, divisor.Exp(&powersOfTen[1], big.NewInt(-shift), nil), &rest); rest.Sign() != 0 {
 			return errInexact
 		}
-	}
-	if t.Kind == native.KindDecimal && len(cell) <= 8 && n.IsInt64() {
-		wire.PutInt(cell, n.Int64())
-		return unless(-tenTo[t.Precision] < n.Int64() && n.Int64() < tenTo[t.Precision], errRange)
 	}
 	if t.Kind == native.KindDecimal && n.CmpAbs(&powersOfTen[t.Precision]) >= 0 || t.Kind == native.KindBool && n.BitLen() > 1 {
 		return errRange

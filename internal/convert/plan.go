@@ -61,7 +61,10 @@ type state struct {
 	dictionaries map[dictionaryKey]cursor // of the current block
 	rooms        map[*memory]cursor
 	earlier      []recentEncoder
-	depth        int
+	shapes       map[*jsonWriter]*jsonShape
+	// members is a stack, since JSON values can hold others.
+	members []jsonMember
+	depth   int
 	// strict refuses conversions through text, while a Variant looks for the best member.
 	strict bool
 	text   []byte

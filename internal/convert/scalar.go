@@ -83,7 +83,11 @@ func cells(c native.Column, lo int) cursor {
 func newCells(c native.Column, n int) cursor {
 	column := c.(*native.FixedColumn)
 	start, width := len(column.Data), column.Type().Width
-	column.Data = wire.Extend(column.Data, n*width)
+	if end := start + n*width; end <= cap(column.Data) {
+		column.Data = column.Data[:end] // unlike Extend, this writes no pointer
+	} else {
+		column.Data = wire.Extend(column.Data, n*width)
+	}
 	return overBytes(column.Data[start:], width)
 }
 

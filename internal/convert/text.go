@@ -210,22 +210,29 @@ func encodeText(t *native.Type, g reflect.Type) encoder {
 
 // encodeStrings also serves []byte, which starts like a string.
 func encodeStrings(_ *state, c native.Column, src cursor, n int) error {
-	column, room := c.(*native.StringColumn), 0
-	for i := range n {
-		size := len(*at[string](src, i))
-		if room += 1 + size; size >= 0x80 {
-			room += binary.MaxVarintLen64
-		}
-	}
-	end := len(column.Data)
-	data := wire.Extend(column.Data, room)
+	column := c.(*native.StringColumn)
 	column.Ends = wire.Extend(column.Ends, n)
-	for i, ends := 0, column.Ends[len(column.Ends)-n:]; i < len(ends); i++ {
+	ends, data, end := column.Ends[len(column.Ends)-n:], column.Data[:cap(column.Data)], len(column.Data)
+	for i := range ends {
 		value := *at[string](src, i)
-		end += binary.PutUvarint(data[end:], uint64(len(value)))
-		end += copy(data[end:], value)
+		if room := binary.MaxVarintLen64 + len(value); room > len(data)-end {
+			column.Data = wire.Extend(data[:end], room)
+			data = column.Data[:cap(column.Data)]
+		}
+		if len(value) < 0x80 {
+			data[end] = byte(len(value))
+			end++
+		} else {
+			end += binary.PutUvarint(data[end:], uint64(len(value)))
+		}
+		if 4 <= len(value) && len(value) <= 16 {
+			copyShort(&data[end], value)
+		} else if value != "" {
+			copy(data[end:], value)
+		}
+		end += len(value)
 		ends[i] = end
 	}
-	column.Data = data[:end]
+	column.Data = column.Data[:end]
 	return nil
 }

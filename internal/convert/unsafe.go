@@ -50,6 +50,16 @@ func (c cursor) warm(n int) (sum byte) {
 	return sum
 }
 
+// copyShort copies s, of 4 to 16 bytes, to the start of dst, which has room.
+// Four moves that overlap do that without the branches on the length that copy mispredicts.
+func copyShort(dst *byte, s string) {
+	to, from, last, inner := unsafe.Pointer(dst), unsafe.Pointer(unsafe.StringData(s)), len(s)-4, len(s)>>3<<2
+	*(*[4]byte)(to) = *(*[4]byte)(from)
+	*(*[4]byte)(unsafe.Add(to, inner)) = *(*[4]byte)(unsafe.Add(from, inner))
+	*(*[4]byte)(unsafe.Add(to, last-inner)) = *(*[4]byte)(unsafe.Add(from, last-inner))
+	*(*[4]byte)(unsafe.Add(to, last)) = *(*[4]byte)(unsafe.Add(from, last))
+}
+
 // isNil is for pointers, slices and maps.
 func (c cursor) isNil(i int) bool { return *at[unsafe.Pointer](c, i) == nil }
 
@@ -81,10 +91,9 @@ func (c cursor) setSlice(i int, all cursor, first, n int) {
 // asSlice returns n values that lie side by side.
 func asSlice[T any](c cursor, n int) []T { return unsafe.Slice((*T)(c.p), n) }
 
-func over[T any](s []T) cursor {
-	var zero T
-	return cursor{unsafe.Pointer(unsafe.SliceData(s)), unsafe.Sizeof(zero)}
-}
+func sizeOf[T any]() uintptr { return unsafe.Sizeof(*(*T)(nil)) }
+
+func over[T any](s []T) cursor { return cursor{unsafe.Pointer(unsafe.SliceData(s)), sizeOf[T]()} }
 
 func overOne[T any](p *T) cursor { return cursor{p: unsafe.Pointer(p)} }
 
@@ -170,4 +179,16 @@ func coefficientOf(d decimal.Decimal) *big.Int {
 		}
 	}
 	return d.Coefficient()
+}
+
+// smallCoefficient returns d's coefficient if that is cheap to see and fits.
+func smallCoefficient(d *decimal.Decimal) (coefficient int64, ok bool) {
+	if !decimalIsMirrored {
+		return 0, false
+	}
+	value := (*decimalParts)(unsafe.Pointer(d)).value
+	if value == nil || !value.IsInt64() {
+		return 0, value == nil
+	}
+	return value.Int64(), true
 }

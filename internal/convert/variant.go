@@ -96,7 +96,7 @@ func decodeWithType(t *native.Type, style style) (decoder, error) {
 func encodeWithType(s *state, c native.Column, src cursor, n int) error {
 	for i := range n {
 		v := at[native.Variant](src, i)
-		column, chooses := c.(*native.VariantColumn)
+		_, chooses := c.(*native.VariantColumn)
 		if !chooses || v.Type == "" || v.Value == nil {
 			if err := encodeAny(s, c, v.Value); err != nil {
 				return atRow(err, i)
@@ -107,47 +107,54 @@ func encodeWithType(s *state, c native.Column, src cursor, n int) error {
 		if err != nil {
 			return reject(i, v.Value, err)
 		}
-		if err := appendMember(column, t, func(member native.Column) error { return encodeAny(s, member, v.Value) }); err != nil {
+		if err := (&memberPlan{t: t, values: encodeInterfaces(anyType)}).encode(s, c, overOne(&v.Value), 1); err != nil {
 			return inside(err, i)
 		}
 	}
 	return nil
 }
 
-// appendMember adds a row of type t, which encode supplies, or changes nothing.
-func appendMember(c *native.VariantColumn, t *native.Type, encode func(member native.Column) error) error {
-	i := c.Member(t)
-	if i < 0 {
-		return reject(0, t.String(), errors.New("the column has no member of that type"))
+// A memberPlan encodes values as one member of a Variant or Dynamic.
+type memberPlan struct {
+	t      *native.Type
+	values encoder
+	err    error // from compiling values
+}
+
+// encode adds all the values, or changes nothing.
+func (p *memberPlan) encode(s *state, c native.Column, src cursor, n int) error {
+	column := c.(*native.VariantColumn)
+	tag := column.Member(p.t)
+	if tag < 0 {
+		return reject(0, p.t.String(), errors.New("the column has no member of that type"))
 	}
-	rows := c.Members[i].Len()
-	if err := encode(c.Members[i]); err != nil {
-		c.Members[i].Truncate(rows)
+	member := column.Members[tag]
+	first := member.Len()
+	if err := p.values(s, member, src, n); err != nil {
+		member.Truncate(first)
 		return err
 	}
-	c.Select(i)
+	for i := range n {
+		column.Tags, column.Positions = append(column.Tags, uint32(tag)), append(column.Positions, uint32(first+i))
+	}
 	return nil
 }
 
 // encodeVariants gives each value to the closest member that can hold it.
 func encodeVariants(t *native.Type, g reflect.Type) (encoder, error) {
-	type candidate struct {
-		t      *native.Type
-		values encoder
-	}
-	var candidates []candidate
+	var candidates []*memberPlan
 	for _, member := range t.Elems {
 		if values, err := encodeValues(member, g); err == nil {
-			candidates = append(candidates, candidate{member, values})
+			candidates = append(candidates, &memberPlan{t: member, values: values})
 		}
 	}
 	if candidates == nil {
 		return nil, errMismatch(t, g)
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(distance(a.t, g), distance(b.t, g)) })
+	slices.SortStableFunc(candidates, func(a, b *memberPlan) int { return cmp.Compare(distance(a.t, g), distance(b.t, g)) })
 	if t.Alias == "Geometry" && len(candidates) > 1 && g.Name() != "" {
 		// Several geo types have one shape; a Go type named like one settles it.
-		if i := slices.IndexFunc(candidates, func(c candidate) bool { return c.t.Alias == g.Name() }); i >= 0 {
+		if i := slices.IndexFunc(candidates, func(c *memberPlan) bool { return c.t.Alias == g.Name() }); i >= 0 {
 			candidates = candidates[i : i+1]
 		}
 	}
@@ -164,9 +171,7 @@ func encodeVariants(t *native.Type, g reflect.Type) (encoder, error) {
 			for _, strict := range passes {
 				for _, candidate := range candidates {
 					s.strict = strict || outer
-					err := appendMember(c.(*native.VariantColumn), candidate.t, func(member native.Column) error {
-						return candidate.values(s, member, src.from(i), 1)
-					})
+					err := candidate.encode(s, c, src.from(i), 1)
 					if err == nil {
 						continue rows
 					}

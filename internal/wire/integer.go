@@ -43,15 +43,17 @@ func PutInt(b []byte, v int64) {
 
 // BigInt sets z to the little-endian integer in b, reusing z's memory, and returns z.
 func BigInt(z *big.Int, b []byte, signed bool) *big.Int {
+	return BigIntIn(z, Extend(z.Bits()[:0], (len(b)+wordSize-1)/wordSize), b, signed)
+}
+
+// BigIntIn is BigInt for a z that is to keep its digits in words, which are just enough for b.
+func BigIntIn(z *big.Int, words []big.Word, b []byte, signed bool) *big.Int {
 	negative := signed && b[len(b)-1] >= 0x80
-	if len(b) <= 8 && signed {
-		return z.SetInt64(Int(b, true))
+	if len(words) == 1 {
+		words[0] = big.Word(Int(b, signed))
+	} else {
+		copy(Bytes(words), b)
 	}
-	words := Extend(z.Bits()[:0], (len(b)+wordSize-1)/wordSize)
-	if words[len(words)-1] = 0; negative {
-		words[len(words)-1] = ^big.Word(0)
-	}
-	copy(Bytes(words), b)
 	if !negative {
 		return z.SetBits(words)
 	}

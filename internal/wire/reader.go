@@ -36,7 +36,9 @@ type Reader struct {
 	src    io.Reader
 	lender Lender
 	buffer []byte
-	err    error
+	// wary says that long reads are passing the buffer by, so it should not take their bytes.
+	wary bool
+	err  error
 }
 
 // NewReader returns a Reader of src, or src itself if it is one, so that
@@ -120,7 +122,11 @@ func (r *Reader) refill() (err error) {
 	if wasFull && len(r.buffer) < maxReadBuffer {
 		r.buffer = make([]byte, min(max(4*len(r.buffer), minReadBuffer), maxReadBuffer))
 	}
-	n, err := io.ReadAtLeast(r.src, r.buffer, 1)
+	room := r.buffer
+	if r.wary {
+		room, r.wary = room[:minReadBuffer], false
+	}
+	n, err := io.ReadAtLeast(r.src, room, 1)
 	r.data = r.buffer[:n]
 	return err
 }
@@ -143,7 +149,7 @@ func (r *Reader) Full(p []byte) {
 		if p = p[n:]; len(p) == 0 {
 			return
 		}
-		if len(p) >= directRead && r.lender == nil && r.src != nil && r.err == nil {
+		if r.passesBuffer(len(p)) {
 			if _, err := io.ReadFull(r.src, p); err != nil {
 				r.Fail(err)
 			}
@@ -153,6 +159,43 @@ func (r *Reader) Full(p []byte) {
 			return
 		}
 	}
+}
+
+// passesBuffer decides whether to read n bytes, of which none are buffered, straight from the source.
+func (r *Reader) passesBuffer(n int) bool {
+	passes := n >= directRead && r.lender == nil && r.src != nil && r.err == nil
+	r.wary = r.wary || passes
+	return passes
+}
+
+// Guess appends to dst at least one byte and at most n, for a caller that learns
+// only from the bytes how many are its own. It gives the others to [Reader.Unread].
+func (r *Reader) Guess(dst []byte, n int) []byte {
+	start := len(dst)
+	if n = min(n, maxReadBuffer); r.pos == len(r.data) && r.passesBuffer(n) {
+		dst, r.data, r.pos = Extend(dst, min(n, max(cap(dst)-start, start, firstGrowth))), nil, 0
+		n, err := io.ReadAtLeast(r.src, dst[start:], 1)
+		if err != nil {
+			r.Fail(err)
+		}
+		return dst[:start+n]
+	}
+	r.Fill()
+	dst = Extend(dst, min(n, len(r.Buffered())))
+	r.pos += copy(dst[start:], r.Buffered())
+	return dst
+}
+
+// Unread takes back the end of what the last call, to [Reader.Guess], appended.
+func (r *Reader) Unread(rest []byte) {
+	if len(rest) <= r.pos {
+		r.pos -= len(rest)
+		return
+	}
+	if len(r.buffer) < len(rest) {
+		r.buffer = make([]byte, maxReadBuffer)
+	}
+	r.data = r.buffer[:copy(r.buffer, rest)]
 }
 
 // Append appends the next n bytes to dst, which grows only as they arrive.
