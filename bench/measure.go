@@ -118,7 +118,7 @@ const minSample = 150 * time.Millisecond
 // measure runs the sides alternately. verify checks each side's first run, and
 // every later run must give that run's checksum.
 func (b *bench) measure(c cell, sides map[string]side, verify func(name string, run func() uint64) uint64) {
-	repeats := map[string]int{}
+	took := map[string]time.Duration{}
 	runs, sums, heaps, samples := map[string]func() uint64{}, map[string]uint64{}, map[string]float64{}, map[string][]sample{}
 	for _, name := range sideNames {
 		if sides[name] == nil || *alone && name != ours {
@@ -143,13 +143,20 @@ func (b *bench) measure(c cell, sides map[string]side, verify func(name string, 
 			return sum
 		})
 		startReplay(run)
-		repeats[name] = 1 + int(float64(minSample)/timed(1, func() { run() }).wall)
+		run()
+		took[name] = time.Duration(timed(1, func() { run() }).wall)
 	}
 	for range *rounds {
 		for _, name := range sideNames {
 			if run := runs[name]; run != nil {
-				samples[name] = append(samples[name], timed(c.rows*repeats[name], func() {
-					for range repeats[name] {
+				// The other sides' garbage is collected, and this one's buffers are made again.
+				runtime.GC()
+				if took[name] < 3*minSample {
+					run()
+				}
+				repeats := int(1 + minSample/took[name])
+				samples[name] = append(samples[name], timed(c.rows*repeats, func() {
+					for range repeats {
 						if sum := run(); sum != sums[name] {
 							panic(fmt.Sprintf("%v: %s gave checksum %d, and then %d", c, name, sums[name], sum))
 						}
@@ -183,7 +190,6 @@ func (b *bench) measure(c cell, sides map[string]side, verify func(name string, 
 }
 
 func timed(rows int, run func()) (s sample) {
-	runtime.GC()
 	allocated, cpu, start := mallocs(), cpuTime(), time.Now()
 	run()
 	s.wall, s.cpu = float64(time.Since(start))/float64(rows), float64(cpuTime()-cpu)/float64(rows)

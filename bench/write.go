@@ -57,9 +57,6 @@ func (t table[T]) chGoWriter(rows []T, perBlock int) side {
 	return withChGo(func(client *ch.Client) func() uint64 {
 		m := t.mapping()
 		return func() uint64 {
-			if perBlock > peerBlock {
-				m = t.mapping() // a new batch, as for the others
-			}
 			left := rows
 			fill := func(context.Context) error {
 				m.columns.Reset()

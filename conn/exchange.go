@@ -46,6 +46,7 @@ type exchange struct {
 	// sending says that a block has been written. From the second on, a listener reads the replies.
 	sending  bool
 	listener *listener
+	ahead    readAhead
 
 	// These three are set under link.writeMu.
 	cancelled, settled bool
@@ -222,6 +223,7 @@ func (x *exchange) end(err error, inStep bool) error {
 	if !inStep {
 		l.close()
 		x.stopListener()
+		x.ahead.stop()
 	}
 	x.settle()
 	x.over = true

@@ -92,7 +92,7 @@ func (x *exchange) receive() (*proto.Packet, error) {
 // background it leaves callbacks with l, and otherwise it runs them.
 func (x *exchange) read(l *listener) (*proto.Packet, error) {
 	for {
-		p, err := x.link.reader.Read()
+		p, err := x.ahead.read(x.link)
 		if err != nil {
 			return nil, err
 		}

@@ -63,8 +63,10 @@ func (r *Result) Next() (*native.Block, error) {
 			if r.columns = cmp.Or(r.columns, len(p.Block.Fields)); r.columns != len(p.Block.Fields) {
 				return nil, x.end(errUnexpected(p), false)
 			}
-			x.rows += int64(p.Block.Rows())
-			return p.Block, nil
+			block := p.Block
+			x.rows += int64(block.Rows())
+			x.ahead.lend(x.link, block)
+			return block, nil
 		default:
 			if err := r.deliver(p); err != nil {
 				return nil, x.end(err, false)

@@ -93,8 +93,9 @@ func (c *StringColumn) readPrefixed(d *decoder, rows int) {
 	first, start := len(c.Ends), len(c.Data)
 	end, lacking := start, 0
 	for d.charge(rows, 8); rows > 0 && d.Err() == nil; {
-		average := (end - start) / (len(c.Ends) - first + 1)
-		c.Data = d.Guess(c.Data, max(lacking, min(rows, 1<<20)*min(average+1, 1<<10), 64))
+		const least, most = 64, 1 << 30
+		average := (end-start)/(len(c.Ends)-first+1) + 1
+		c.Data = d.Guess(c.Data, max(min(lacking, most), min(rows, most/average)*average, least))
 		done, before := len(c.Ends), end
 		c.Ends = wire.Extend(c.Ends, min(rows, len(c.Data)-end))
 		found, next := scanStrings(c.Ends[done:], c.Data, end)

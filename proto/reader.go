@@ -64,6 +64,7 @@ type readBuffers struct {
 	chunks               *chunkReader
 	// Each shape of block has its own reader, so that each reuses its columns.
 	data, logs, events *native.Reader
+	kept               *native.Reader // takes turns with data
 }
 
 // NewReader returns a Reader of src. If compressed is set, every query must ask for compression.
@@ -99,6 +100,14 @@ func (r *Reader) sideChannel(b *readBuffers) *wire.Reader {
 
 // Buffered reports whether bytes have arrived that no packet has used yet.
 func (r *Reader) Buffered() bool { return len(r.wake().raw.Buffered()) > 0 }
+
+// KeepBlock keeps the block of the last Data packet valid until the next KeepBlock or Release.
+func (r *Reader) KeepBlock() {
+	b := r.wake()
+	if b.data, b.kept = b.kept, b.data; b.data == nil {
+		b.data = native.NewReader(b.framed)
+	}
+}
 
 // Release lets the garbage collector have the buffers, and the last packet,
 // unless they are needed again first. Nothing may be buffered.

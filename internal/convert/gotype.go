@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding"
+	"encoding/json"
 	"math/big"
 	"net"
 	"net/netip"
@@ -139,6 +140,14 @@ func isRecord(g reflect.Type) bool {
 
 func convertsItself(g reflect.Type) bool {
 	return implements[sql.Scanner](g) || implements[driver.Valuer](g) || marshalsText(g) || unmarshalsText(g)
+}
+
+// callsUser reports whether encoding a g may run a method that is not ours or a library's.
+func callsUser(g reflect.Type) bool {
+	return holds(g, func(g reflect.Type) bool {
+		own := isKnown(g) || g == timeType || g == bigIntType || g == addrType || g == ipType
+		return g.Kind() == reflect.Interface || !own && (convertsItself(g) || implements[json.Marshaler](g))
+	}, nil)
 }
 
 var numberTypes = [...]reflect.Type{

@@ -69,19 +69,19 @@ func unless(ok bool, err error) error {
 //
 //go:noinline
 func decodeBigInts(t *native.Type, asDecimals bool) decoder {
-	const perSlab = 512
-	words, signed := max(t.Width*8/strconv.IntSize, 1), isSigned(t)
+	const perSlab = 1000
+	words, signed, exp := max(t.Width*8/strconv.IntSize, 1), isSigned(t), int32(-t.Scale)
 	return func(_ *state, c native.Column, lo, hi int, dst cursor) error {
-		column := c.(*native.FixedColumn)
 		for start := lo; start < hi; start += perSlab {
+			src, out := cells(c, start), dst.from(start-lo)
 			ints := make([]big.Int, min(perSlab, hi-start))
 			digits := make([]big.Word, len(ints)*words)
 			for i := range ints {
 				n := &ints[i]
-				if wire.BigIntIn(n, digits[i*words:(i+1)*words:(i+1)*words], column.At(start+i), signed); asDecimals {
-					*at[decimal.Decimal](dst, start-lo+i) = newDecimal(n, int32(-t.Scale))
+				if wire.BigIntIn(n, digits[i*words:(i+1)*words:(i+1)*words], src.bytes(i, int(src.stride)), signed); asDecimals {
+					*at[decimal.Decimal](out, i) = newDecimal(n, exp)
 				} else {
-					*at[big.Int](dst, start-lo+i) = *n
+					*at[big.Int](out, i) = *n
 				}
 			}
 		}

@@ -1,9 +1,12 @@
 package convert
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/chnative/chnative/native"
 )
@@ -29,16 +32,12 @@ func (e *Encoder[T]) Slice(rows []T, send func(*native.Block) error) error {
 	if err != nil {
 		return err
 	}
-	var blocks []*native.Block
-	for part := range slices.Chunk(rows, perBlock) {
-		if len(blocks) > 0 {
-			e.take()
-		}
-		if err := e.encodeWindows(risky, part); err != nil {
-			return err
-		}
-		blocks = append(blocks, e.block)
+	first := e.block
+	blocks, err := e.encodeParts(risky, rows, perBlock)
+	if err != nil {
+		return err
 	}
+	e.block = first
 	defer e.Spares.Put(blocks...)
 	for n, block := range blocks {
 		// One set of columns serves every block, and so stays in cache.
@@ -47,12 +46,51 @@ func (e *Encoder[T]) Slice(rows []T, send func(*native.Block) error) error {
 			block.Fields[i].Column.Truncate(0)
 		}
 		e.block, e.rows = block, 0
-		if err := e.encodeWindows(certain, rows[n*perBlock:min((n+1)*perBlock, len(rows))]); err != nil {
+		if err := e.encodeWindows(certain, part(rows, n, perBlock)); err != nil {
 			return err
 		}
 		if err := send(block); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func part[T any](rows []T, n, size int) []T { return rows[n*size : min((n+1)*size, len(rows))] }
+
+// encodeParts makes a block with some columns of each part of rows. The server
+// is idle meanwhile, so several processors share the parts, unless that would run the user's code.
+func (e *Encoder[T]) encodeParts(indexes []int, rows []T, perBlock int) ([]*native.Block, error) {
+	const maxWorkers, partsPerWorker = 4, 2
+	blocks := make([]*native.Block, (len(rows)+perBlock-1)/perBlock)
+	workers := min(len(blocks)/partsPerWorker, maxWorkers, runtime.GOMAXPROCS(0))
+	if workers < 2 || len(indexes) == 0 || slices.ContainsFunc(indexes, func(i int) bool { return callsUser(e.columns[i].goType) }) {
+		return blocks, e.encodeRun(blocks, 0, indexes, rows, perBlock)
+	}
+	var helpers sync.WaitGroup
+	failures := make([]error, workers)
+	for w := range workers {
+		worker, lo, hi := e, w*len(blocks)/workers, (w+1)*len(blocks)/workers
+		if w > 0 {
+			worker = &Encoder[T]{builder: newBuilder(e.Target), rowEncoder: e.rowEncoder}
+		}
+		helpers.Go(func() { failures[w] = worker.encodeRun(blocks[lo:hi], lo, indexes, rows, perBlock) })
+	}
+	helpers.Wait()
+	return blocks, cmp.Or(failures...)
+}
+
+// encodeRun fills blocks with the parts from the first on.
+func (e *Encoder[T]) encodeRun(blocks []*native.Block, first int, indexes []int, rows []T, perBlock int) error {
+	e.taken = first * perBlock
+	for n := range blocks {
+		if n > 0 {
+			e.take()
+		}
+		if err := e.encodeWindows(indexes, part(rows, first+n, perBlock)); err != nil {
+			return err
+		}
+		blocks[n] = e.block
 	}
 	return nil
 }

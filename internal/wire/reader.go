@@ -170,20 +170,25 @@ func (r *Reader) passesBuffer(n int) bool {
 
 // Guess appends to dst at least one byte and at most n, for a caller that learns
 // only from the bytes how many are its own. It gives the others to [Reader.Unread].
+// As in Append, dst grows only as bytes arrive.
 func (r *Reader) Guess(dst []byte, n int) []byte {
 	start := len(dst)
-	if n = min(n, maxReadBuffer); r.pos == len(r.data) && r.passesBuffer(n) {
-		dst, r.data, r.pos = Extend(dst, min(n, max(cap(dst)-start, start, firstGrowth))), nil, 0
-		n, err := io.ReadAtLeast(r.src, dst[start:], 1)
+	if cap(dst)-start < min(n, directRead) {
+		dst = slices.Grow(dst, min(n+n/8, max(3*start, firstGrowth)))
+	}
+	room := dst[start:min(start+min(n, maxReadBuffer), cap(dst))]
+	if r.pos == len(r.data) && r.passesBuffer(len(room)) {
+		r.data, r.pos = nil, 0
+		n, err := io.ReadAtLeast(r.src, room, 1)
 		if err != nil {
 			r.Fail(err)
 		}
 		return dst[:start+n]
 	}
 	r.Fill()
-	dst = Extend(dst, min(n, len(r.Buffered())))
-	r.pos += copy(dst[start:], r.Buffered())
-	return dst
+	n = copy(room, r.Buffered())
+	r.pos += n
+	return dst[:start+n]
 }
 
 // Unread takes back the end of what the last call, to [Reader.Guess], appended.
