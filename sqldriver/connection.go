@@ -10,6 +10,7 @@ import (
 	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/statement"
+	"github.com/chnative/chnative/internal/wire"
 )
 
 type connection struct {
@@ -60,17 +61,18 @@ func badIfLost(err error) error {
 // CheckNamedValue takes every value as it is: what it must become depends on the column.
 func (c *connection) CheckNamedValue(*driver.NamedValue) error { return nil }
 
-// split returns values that are valid until the next call.
-func (c *connection) split(ctx context.Context, named []driver.NamedValue) ([]any, conn.Options, error) {
-	c.args = c.args[:0]
+// arguments returns a list that is valid until the next call.
+func (c *connection) arguments(named []driver.NamedValue) []any {
+	args := wire.Extend(c.args[:0], len(named))
 	for i := range named {
 		if arg := &named[i]; arg.Name == "" {
-			c.args = append(c.args, arg.Value)
+			args[i] = arg.Value
 		} else {
-			c.args = append(c.args, sql.Named(arg.Name, arg.Value))
+			args[i] = sql.Named(arg.Name, arg.Value)
 		}
 	}
-	return statement.Split(ctx, c.args)
+	c.args = args
+	return args
 }
 
 func (c *connection) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
@@ -84,18 +86,14 @@ func (c *connection) QueryContext(ctx context.Context, query string, args []driv
 }
 
 func (c *connection) exec(ctx context.Context, s *statement.Statement, args []driver.NamedValue, prepared bool) (driver.Result, error) {
-	values, options, err := c.split(ctx, args)
-	defer clear(c.args)
+	given := c.arguments(args)
+	defer clear(given)
 	var written int64
-	switch {
-	case err != nil:
-	case c.tx != nil && prepared && s.HasRows():
-		written, err = c.tx.pending.Add(ctx, c.conn, s, values, options)
-	default:
-		err = c.inOrder(ctx, s, func() (err error) {
-			written, err = s.Exec(ctx, c.conn, values, options)
-			return err
-		})
+	var err error
+	if c.tx != nil && prepared && s.HasRows() {
+		written, err = c.tx.pending.Add(ctx, c.conn, s, given)
+	} else {
+		written, err = c.execNow(ctx, s, given)
 	}
 	if err != nil {
 		return nil, badIfLost(err)
@@ -103,8 +101,20 @@ func (c *connection) exec(ctx context.Context, s *statement.Statement, args []dr
 	return driver.RowsAffected(written), nil
 }
 
+func (c *connection) execNow(ctx context.Context, s *statement.Statement, given []any) (written int64, err error) {
+	values, options, err := statement.Split(ctx, given)
+	if err != nil {
+		return 0, err
+	}
+	err = c.inOrder(ctx, s, func() (err error) {
+		written, err = s.Exec(ctx, c.conn, values, options)
+		return err
+	})
+	return written, err
+}
+
 func (c *connection) query(ctx context.Context, s *statement.Statement, args []driver.NamedValue) (driver.Rows, error) {
-	values, options, err := c.split(ctx, args)
+	values, options, err := statement.Split(ctx, c.arguments(args))
 	defer clear(c.args)
 	if err != nil {
 		return nil, err

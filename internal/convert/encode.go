@@ -260,7 +260,7 @@ func (r *recentEncoder) switchTo(s *state, t *native.Type, value any) error {
 //
 //go:noinline
 func guarded(g reflect.Type, values encoder) encoder {
-	if isSimple(g) {
+	if isSimple(g) || g == decimalType || g.Kind() == reflect.Pointer && isSimple(g.Elem()) {
 		return values
 	}
 	m, needsCopy := memoryOf(g), g.Kind() != reflect.Slice && g.Kind() != reflect.Map || g.Name() != ""

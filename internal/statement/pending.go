@@ -2,6 +2,7 @@ package statement
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"maps"
 	"reflect"
@@ -25,12 +26,22 @@ type pendingWrite struct {
 	table   Table
 	options conn.Options
 	encoder *convert.ValueEncoder
+	// source is the last statement whose arguments were just a row for encoder, under sourceCtx.
+	source    *Statement
+	sourceCtx context.Context
 }
 
 // Add checks and copies the rows of a statement that [Statement.HasRows], and returns how many they are.
-func (p *Pending) Add(ctx context.Context, c *conn.Conn, s *Statement, args []any, options conn.Options) (int64, error) {
-	p.options = options
-	if !s.takesBlocks {
+// The arguments may include options.
+func (p *Pending) Add(ctx context.Context, c *conn.Conn, s *Statement, given []any) (int64, error) {
+	if done, err := p.addAgain(ctx, s, given); done {
+		return 1, err
+	}
+	args, options, err := Split(ctx, given)
+	if err != nil {
+		return 0, err
+	}
+	if p.options = options; !s.takesBlocks {
 		sql, err := s.bindAll(ctx, c, args, &p.options)
 		if err != nil {
 			return 0, err
@@ -58,10 +69,41 @@ func (p *Pending) Add(ctx context.Context, c *conn.Conn, s *Statement, args []an
 	if err != nil {
 		return 0, err
 	}
+	if w.sealIfFull(); s.takesRow(args) && arePlain(given) {
+		w.source, w.sourceCtx = s, ctx
+	}
+	return int64(rows), nil
+}
+
+// addAgain is for the usual run of a statement: with the context of the last,
+// and only a row for arguments. It goes where that one went, without looking at
+// the SQL or the options.
+func (p *Pending) addAgain(ctx context.Context, s *Statement, row []any) (done bool, err error) {
+	for _, w := range slices.Backward(p.writes) {
+		if w.source == s && convert.SameBox(w.sourceCtx, ctx) && len(row) == len(w.encoder.Block().Fields) && arePlain(row) {
+			if err = w.encoder.Add(row); err == nil {
+				w.sealIfFull()
+			}
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+func arePlain(args []any) bool {
+	for _, arg := range args {
+		switch arg.(type) {
+		case conn.Option, Rows, sql.NamedArg:
+			return false
+		}
+	}
+	return true
+}
+
+func (w *pendingWrite) sealIfFull() {
 	if w.encoder.Full() {
 		w.Blocks = append(w.Blocks, w.encoder.Take())
 	}
-	return int64(rows), nil
 }
 
 func (p *Pending) push(w *pendingWrite) {

@@ -68,6 +68,15 @@ func (s *Statement) newCall(ctx context.Context, c *conn.Conn, args []any, optio
 	return k, err
 }
 
+// takesRow reports whether args, which have no names, are as they stand the one row of s.
+func (s *Statement) takesRow(args []any) bool {
+	if s.tuples == nil {
+		return len(s.scan()) == 0
+	}
+	// Only a {name:Type} could change a value, and that has a name.
+	return len(s.tuples) == 1 && len(s.tuples[0]) == len(s.scan()) && len(args) == len(s.scan()) && s.inOrder(args)
+}
+
 func isNamed(arg any) bool {
 	_, ok := arg.(sql.NamedArg)
 	return ok
