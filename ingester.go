@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/statement"
-	"github.com/chnative/chnative/internal/wire"
 )
 
 // IngesterConfig tunes an [Ingester]. The zero value is good.
@@ -138,8 +138,10 @@ func (in *Ingester[T]) Add(ctx context.Context, row T) error {
 		return err
 	}
 	in.stats.Accepted++
-	in.rows = wire.Extend(in.rows, 1)
-	if in.rows[len(in.rows)-1] = row; len(in.rows) == 1 {
+	if len(in.rows) == cap(in.rows) {
+		in.rows = slices.Grow(in.rows, max(min(len(in.rows), in.config.MaxRows-len(in.rows)), 1))
+	}
+	if in.rows = append(in.rows, row); len(in.rows) == 1 {
 		in.overdue = false
 		in.timer.Reset(in.config.MaxDelay)
 	}

@@ -56,6 +56,7 @@ func main() {
 	measureTable(b, decimals)
 	measureTable(b, sparse)
 	measureTable(b, documents)
+	measureTable(b, visits)
 	if *pprofFile != "" {
 		b.writeProfile(*pprofFile)
 	}

@@ -23,15 +23,17 @@ type builder struct {
 	state
 	Target
 	// Spares is where the blocks go once they have been sent.
-	Spares *Spares
-	block  *native.Block
-	rows   int // in block
-	taken  int // the rows of earlier blocks
+	Spares   *Spares
+	block    *native.Block
+	rows     int // in block
+	taken    int // the rows of earlier blocks
+	fullSize int
 }
 
 func newBuilder(target Target) builder {
 	b := builder{Target: target, Spares: sparesFor(target.Header)}
 	b.block = b.Spares.get(target.Header)
+	b.fullSize = max(min(len(b.block.Fields), wideBlockBytes/columnBytes)*columnBytes, blockBytes)
 	b.setZone(target.Header.TimeZone)
 	return b
 }
@@ -118,7 +120,7 @@ func (e *ValueEncoder) Full() bool {
 		return false
 	}
 	e.unmeasured = 0
-	return isFull(e.rows, e.block.Size())
+	return e.isFull(e.block.Size())
 }
 
 // Take returns the current block for good, and starts another.
@@ -132,9 +134,11 @@ const (
 	// that the server's cost for each block matters.
 	blockBytes = 2 << 20
 	blockRows  = 1 << 16
+	// The server also has a cost for each column of a block, so wide tables get larger ones.
+	columnBytes, wideBlockBytes = 48 << 10, 8 << 20
 
 	// sizeCheckRows is how often a block is measured while it grows a row at a time.
 	sizeCheckRows = 64
 )
 
-func isFull(rows, size int) bool { return rows >= blockRows || size >= blockBytes }
+func (b *builder) isFull(size int) bool { return b.rows >= blockRows || size >= b.fullSize }

@@ -170,13 +170,13 @@ func encodeNumbers(t *native.Type, g reflect.Type) encoder {
 
 //go:noinline
 func encodeDecimals(t *native.Type) encoder {
-	digits := wordDigits(t)
+	digits, scale := wordDigits(t), int64(t.Scale)
 	return func(s *state, c native.Column, src cursor, n int) error {
 		out := newCells(c, n)
 		for i := range n {
 			d := at[decimal.Decimal](src, i)
-			if v, ok := smallCoefficient(d); ok {
-				if v, ok = scaleWord(v, int64(d.Exponent())+int64(t.Scale), digits); ok {
+			if n := peekCoefficient(d); n != nil && n.IsInt64() {
+				if v, ok := scaleWord(n.Int64(), int64(d.Exponent())+scale, digits); ok {
 					storeWord(out.from(i), v)
 					continue
 				}

@@ -14,15 +14,15 @@ type columnEncoder struct {
 	encode encoder
 	offset uintptr // in the row
 	goType reflect.Type
-	// certain says that encoding cannot fail, and flat that a copy of the row owns the value.
-	certain, flat bool
 }
 
 // A rowEncoder is the plan for all the columns of a row.
 type rowEncoder struct {
 	columns []columnEncoder
-	// flatStrings are the offsets of the strings that are certain and flat.
-	flatStrings []uintptr
+	// These list columns by index. Of all, the certain cannot fail, and the risky can.
+	// For single rows, the lazy wait for more rows, thanks to deferrals, and the eager do not.
+	all, certain, risky, lazy, eager []int
+	deferrals                        []deferral
 	// pointers says that the rows are pointers to structs, which must not be nil.
 	pointers bool
 }
@@ -46,13 +46,28 @@ func rowEncoderFor(g reflect.Type, target Target) (*rowEncoder, error) {
 				return nil, explain(err, header.Fields[i], b.typ, 0, true)
 			}
 			plan.pointers = g.Kind() == reflect.Pointer && b.typ != g
-			column := columnEncoder{encode, offset, b.typ, b.pointers == nil && infallible(s.types[i], b.typ), b.pointers == nil && memoryOf(b.typ).flat}
-			if plan.columns = append(plan.columns, column); column.certain && column.flat && b.typ.Kind() == reflect.String {
-				plan.flatStrings = append(plan.flatStrings, b.offset)
-			}
+			plan.columns = append(plan.columns, columnEncoder{encode, offset, b.typ})
+			plan.classify(i, s.types[i], b)
 		}
 		return plan, err
 	})
+}
+
+func (plan *rowEncoder) classify(i int, t *native.Type, b binding) {
+	inPlace := b.pointers == nil
+	if plan.all = append(plan.all, i); inPlace && infallible(t, b.typ) {
+		plan.certain = append(plan.certain, i)
+	} else {
+		plan.risky = append(plan.risky, i)
+	}
+	d, ok := deferralFor(t, b.typ)
+	if !ok || !inPlace {
+		plan.eager = append(plan.eager, i)
+		return
+	}
+	if plan.lazy, d.offset = append(plan.lazy, i), b.offset; d.look != nothing || d.pointee != nil {
+		plan.deferrals = append(plan.deferrals, d)
+	}
 }
 
 // An Encoder builds blocks from rows of type T.
@@ -66,9 +81,9 @@ type Encoder[T any] struct {
 	// this window, to be encoded a column at a time.
 	waiting      []T
 	waitingBytes int
-	eager, lazy  []int
-	warmed       byte // keeps the reads of cursor.warm from being optimized away
-	size         int  // of block, when last measured
+	deferred     []deferral // with room for waiting
+	warmed       byte       // keeps the reads of cursor.warm from being optimized away
+	size         int        // of block, when last measured
 }
 
 // NewEncoder returns an encoder for target.
@@ -80,13 +95,6 @@ func NewEncoder[T any](target Target) (e *Encoder[T], err error) {
 	}
 	if e.rowEncoder, err = rowEncoderFor(reflect.TypeFor[T](), target); err != nil {
 		return nil, err
-	}
-	for i, column := range e.columns {
-		if column.certain && column.flat {
-			e.lazy = append(e.lazy, i)
-		} else {
-			e.eager = append(e.eager, i)
-		}
 	}
 	return e, nil
 }
@@ -124,34 +132,62 @@ func (b *builder) resume(i int, column *columnEncoder, rows cursor, n int, err e
 // Add adds a row, whole or not at all. It keeps nothing that the caller could change.
 func (e *Encoder[T]) Add(row *T) error {
 	if e.waiting == nil {
-		e.waiting = make([]T, 0, min(windowRows(int(reflect.TypeFor[T]().Size())), 256))
+		e.makeWindow()
 	}
-	last := e.waiting[len(e.waiting) : len(e.waiting)+1]
-	last[0] = *row
-	added := over(last)
-	var err error
-	switch {
-	case e.recent != nil:
-		err = e.addRow(at[native.Row](added, 0))
-	case e.pointers && added.isNil(0):
-		err = fmt.Errorf("row %d is nil", e.taken+e.rows)
-	default:
-		if err = e.encode(e.rowEncoder, e.eager, added, 1); err == nil {
-			e.rows++
+	n := len(e.waiting)
+	e.waiting[:n+1][n] = *row
+	added := over(e.waiting).from(n)
+	var bytes int
+	if len(e.deferred) > 0 {
+		var sure bool
+		if bytes, sure = deferAll(e.deferred, added, n); !sure {
+			return e.addAtOnce(added)
 		}
 	}
-	if err != nil {
+	if len(e.eager) == 0 && e.recent == nil {
+		e.rows++
+	} else if err := e.addEager(added); err != nil {
 		return err
 	}
-	e.waiting = e.waiting[:len(e.waiting)+1]
-	for _, offset := range e.flatStrings {
-		e.waitingBytes += len(*at[string](added.field(offset), 0))
-	}
-	if len(e.waiting) == cap(e.waiting) || e.waitingBytes >= blockBytes {
+	e.waiting = e.waiting[:n+1]
+	e.waitingBytes += bytes
+	if len(e.waiting) == cap(e.waiting) || e.waitingBytes >= e.fullSize {
 		e.settle()
 	} else if e.rows <= firstRows || e.size >= e.rows*largeRow {
 		e.size = e.block.Size()
 	}
+	return nil
+}
+
+func (e *Encoder[T]) makeWindow() {
+	e.waiting, e.deferred = make([]T, 0, min(windowRows(int(sizeOf[T]())), 256)), slices.Clone(e.deferrals)
+	for i, d := range e.deferred {
+		if d.pointee != nil {
+			e.deferred[i].room = d.pointee.alloc(cap(e.waiting))
+		}
+	}
+}
+
+func (e *Encoder[T]) addEager(row cursor) error {
+	switch {
+	case e.recent != nil:
+		return e.addRow(at[native.Row](row, 0))
+	case e.pointers && row.isNil(0):
+		return fmt.Errorf("row %d is nil", e.taken+e.rows)
+	}
+	err := e.encode(e.rowEncoder, e.eager, row, 1)
+	if err == nil {
+		e.rows++
+	}
+	return err
+}
+
+func (e *Encoder[T]) addAtOnce(row cursor) error {
+	e.settle()
+	if err := e.encode(e.rowEncoder, e.all, row, 1); err != nil {
+		return err
+	}
+	e.rows, e.size = e.rows+1, e.block.Size()
 	return nil
 }
 
@@ -183,6 +219,11 @@ func (e *Encoder[T]) settle() {
 	if err := e.encode(e.rowEncoder, e.lazy, over(e.waiting), len(e.waiting)); err != nil {
 		panic("convert: a conversion that cannot fail did: " + err.Error())
 	}
+	for _, d := range e.deferred {
+		if d.pointee != nil {
+			d.pointee.clear(d.room, len(e.waiting))
+		}
+	}
 	clear(e.waiting)
 	e.waiting, e.waitingBytes, e.size = e.waiting[:0], 0, e.block.Size()
 }
@@ -191,7 +232,7 @@ func (e *Encoder[T]) settle() {
 func (e *Encoder[T]) Size() int { return e.size + e.waitingBytes }
 
 // Full reports whether the current block is big enough to send.
-func (e *Encoder[T]) Full() bool { return isFull(e.rows, e.Size()) }
+func (e *Encoder[T]) Full() bool { return e.isFull(e.Size()) }
 
 // Block returns the current block, which is still the encoder's.
 func (e *Encoder[T]) Block() *native.Block {

@@ -20,20 +20,12 @@ func (e *Encoder[T]) Slice(rows []T, send func(*native.Block) error) error {
 	if e.recent != nil {
 		return e.rowByRow(rows, send)
 	}
-	var risky, certain []int
-	for i, column := range e.columns {
-		if column.certain {
-			certain = append(certain, i)
-		} else {
-			risky = append(risky, i)
-		}
-	}
 	perBlock, err := e.rowsPerBlock(rows)
 	if err != nil {
 		return err
 	}
 	first := e.block
-	blocks, err := e.encodeParts(risky, rows, perBlock)
+	blocks, err := e.encodeParts(e.risky, rows, perBlock)
 	if err != nil {
 		return err
 	}
@@ -41,12 +33,12 @@ func (e *Encoder[T]) Slice(rows []T, send func(*native.Block) error) error {
 	defer e.Spares.Put(blocks...)
 	for n, block := range blocks {
 		// One set of columns serves every block, and so stays in cache.
-		for _, i := range certain {
+		for _, i := range e.certain {
 			block.Fields[i], e.block.Fields[i] = e.block.Fields[i], block.Fields[i]
 			block.Fields[i].Column.Truncate(0)
 		}
 		e.block, e.rows = block, 0
-		if err := e.encodeWindows(certain, part(rows, n, perBlock)); err != nil {
+		if err := e.encodeWindows(e.certain, part(rows, n, perBlock)); err != nil {
 			return err
 		}
 		if err := send(block); err != nil {
@@ -106,17 +98,16 @@ func (e *Encoder[T]) rowsPerBlock(rows []T) (int, error) {
 	if len(rows) <= samples {
 		return samples, nil
 	}
-	all := slices.Concat(e.eager, e.lazy)
 	for i := range samples {
 		// A bad row is reported later, when it is known to be the first.
-		if row := i * (len(rows) / samples); e.encode(e.rowEncoder, all, over(rows[row:]), 1) == nil {
+		if row := i * (len(rows) / samples); e.encode(e.rowEncoder, e.all, over(rows[row:]), 1) == nil {
 			e.rows++
 		}
 	}
 	size := max(e.block.Size()/samples, 1)
 	e.reset()
 	e.taken = 0
-	return min(max(blockBytes/size, 1), blockRows), nil
+	return min(max(e.fullSize/size, 1), blockRows), nil
 }
 
 func (e *Encoder[T]) encodeWindows(indexes []int, rows []T) error {

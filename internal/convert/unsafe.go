@@ -171,24 +171,18 @@ func newDecimal(coefficient *big.Int, exp int32) decimal.Decimal {
 	return *(*decimal.Decimal)(unsafe.Pointer(&parts))
 }
 
-// coefficientOf returns d's coefficient, which must not be changed.
-func coefficientOf(d decimal.Decimal) *big.Int {
-	if decimalIsMirrored {
-		if value := (*decimalParts)(unsafe.Pointer(&d)).value; value != nil {
-			return value
-		}
+// peekCoefficient returns d's coefficient, which must not be changed, or nil if that takes coefficientOf.
+func peekCoefficient(d *decimal.Decimal) *big.Int {
+	if !decimalIsMirrored {
+		return nil
 	}
-	return d.Coefficient()
+	return (*decimalParts)(unsafe.Pointer(d)).value
 }
 
-// smallCoefficient returns d's coefficient if that is cheap to see and fits.
-func smallCoefficient(d *decimal.Decimal) (coefficient int64, ok bool) {
-	if !decimalIsMirrored {
-		return 0, false
+// coefficientOf returns d's coefficient, which must not be changed.
+func coefficientOf(d decimal.Decimal) *big.Int {
+	if value := peekCoefficient(&d); value != nil {
+		return value
 	}
-	value := (*decimalParts)(unsafe.Pointer(d)).value
-	if value == nil || !value.IsInt64() {
-		return 0, value == nil
-	}
-	return value.Int64(), true
+	return d.Coefficient()
 }
