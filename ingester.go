@@ -75,8 +75,9 @@ type Ingester[T any] struct {
 	rows    []T   // those in open, as they were given
 	spare   [][]T // emptied, for rows
 	timer   *time.Timer
-	overdue bool
-	queue   []parcel[T] // the first is on its way
+	// overdue and full are the reasons to seal open.
+	overdue, full bool
+	queue         []parcel[T] // the first is on its way
 	// sealed and settled count the batches that have entered and left the queue.
 	sealed, settled int64
 	undelivered     *UndeliveredError[T]
@@ -121,7 +122,7 @@ func NewIngester[T any](ctx context.Context, q Querier, table string, config Ing
 func (in *Ingester[T]) Add(ctx context.Context, row T) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for in.full() && !in.closed && in.undelivered == nil {
+	for in.full && !in.closed && in.undelivered == nil {
 		if err := in.await(ctx); err != nil {
 			return err
 		}
@@ -145,7 +146,9 @@ func (in *Ingester[T]) Add(ctx context.Context, row T) error {
 		in.overdue = false
 		in.timer.Reset(in.config.MaxDelay)
 	}
-	in.sealIfDue()
+	if in.full = len(in.rows) >= in.config.MaxRows || in.open.Size() >= in.config.MaxBytes; in.full || in.overdue {
+		in.sealIfDue()
+	}
 	return nil
 }
 
@@ -232,12 +235,8 @@ func (in *Ingester[T]) signal() {
 	in.changed = make(chan struct{})
 }
 
-func (in *Ingester[T]) full() bool {
-	return len(in.rows) >= in.config.MaxRows || len(in.rows) > 0 && in.open.Size() >= in.config.MaxBytes
-}
-
 func (in *Ingester[T]) sealIfDue() {
-	if (in.overdue || in.full()) && len(in.queue) < in.config.MaxQueued {
+	if (in.overdue || in.full) && len(in.queue) < in.config.MaxQueued {
 		in.seal()
 	}
 }
@@ -250,7 +249,7 @@ func (in *Ingester[T]) seal() {
 		}
 		in.sealed++
 	}
-	in.overdue = false
+	in.overdue, in.full = false, false
 	in.signal()
 }
 

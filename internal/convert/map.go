@@ -84,7 +84,9 @@ func typedMapper[K cmp.Ordered, V any]() mapper {
 				if previous = start; len(entries)-start < len(m) {
 					entries = entries[:start]
 					for key, value := range m {
-						entries = append(entries, entry{key, value})
+						if entries = append(entries, entry{key, value}); len(entries)-start == len(m) {
+							break // without searching the map's empty slots
+						}
 					}
 					slices.SortFunc(entries[start:], func(a, b entry) int { return cmp.Compare(a.key, b.key) })
 				}
