@@ -3,7 +3,6 @@ package convert
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"runtime"
 	"slices"
 	"sync"
@@ -111,8 +110,9 @@ func (e *Encoder[T]) rowsPerBlock(rows []T) (int, error) {
 }
 
 func (e *Encoder[T]) encodeWindows(indexes []int, rows []T) error {
-	for window := range slices.Chunk(rows, windowRows(int(reflect.TypeFor[T]().Size()))) {
-		if len(indexes) > 1 {
+	const wideRow = 256 // below this, the prefetcher follows a field from row to row
+	for window := range slices.Chunk(rows, windowRows(int(sizeOf[T]()))) {
+		if len(indexes) > 1 && sizeOf[T]() > wideRow {
 			e.warmed += over(window).warm(len(window))
 		}
 		if err := e.encode(e.rowEncoder, indexes, over(window), len(window)); err != nil {
