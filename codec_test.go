@@ -102,8 +102,8 @@ func TestEncodeOfNothingYieldsTheHeader(t *testing.T) {
 	}
 }
 
-func encodeSlice(rows []logRow) {
-	must(0, must(convert.NewEncoder[logRow](convert.Target{Header: logSchema})).Slice(rows, func(*native.Block) error { return nil }))
+func encodeSlice[T any](rows []T) {
+	must(0, must(convert.NewEncoder[T](convert.Target{Header: logSchema})).Slice(rows, func(*native.Block) error { return nil }))
 }
 
 func TestHotPathsRarelyAllocate(t *testing.T) {
@@ -135,7 +135,17 @@ func BenchmarkLogRows(b *testing.B) {
 	b.Run("Encode", func(b *testing.B) {
 		perRow(b, len(rows), func() { must(0, drain(chnative.Encode(logSchema, seqOf(rows...)))) })
 	})
-	rows = nil
+	pointers := make([]*logRow, len(rows))
+	for i := range rows {
+		pointers[i] = new(rows[i])
+	}
+	b.Run("SliceOfPointers", func(b *testing.B) { perRow(b, len(rows), func() { encodeSlice(pointers) }) })
+	b.Run("EncodePointers", func(b *testing.B) {
+		perRow(b, len(rows), func() { must(0, drain(chnative.Encode(logSchema, seqOf(pointers...)))) })
+	})
+	rows, pointers = nil, nil
+	b.Run("DecodePointers", func(b *testing.B) { perRow(b, 200_000, func() { must(0, drain(rowsOf[*logRow](file))) }) })
+	b.Run("DecodeRow", func(b *testing.B) { perRow(b, 200_000, func() { must(0, drain(rowsOf[chnative.Row](file))) }) })
 	b.Run("Blocks", func(b *testing.B) {
 		perRow(b, 200_000, func() { must(0, drain(native.NewReader(bytes.NewReader(file)).Blocks())) })
 	})

@@ -2,8 +2,10 @@ package convert
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/big"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -65,4 +67,30 @@ func FuzzText(f *testing.F) {
 			}
 		}
 	})
+}
+
+// Numbers that fit a word skip big.Int and the search for a float's digits, to the same effect.
+func TestDecimalsAroundTheSizeOfAWord(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 30_000 {
+		precision := []int{1, 9, 10, 18, 19, 38, 76}[random.IntN(7)]
+		scale := random.IntN(min(precision, 20) + 1)
+		typ := mustParseType(fmt.Sprintf("Decimal(%d, %d)", precision, scale))
+		digits := []int64{random.Int64() >> random.IntN(64), tenTo[random.IntN(19)] - random.Int64N(2), math.MinInt64}[random.IntN(3)]
+		want := decimal.New(digits*(1-2*random.Int64N(2)), int32(random.IntN(24)-20))
+		var value any = want
+		if f := want.InexactFloat64(); random.IntN(2) == 0 && -decimal.NewFromFloat(f).Exponent() <= int32(scale) {
+			value, want = f, decimal.NewFromFloat(f)
+		}
+		fits := want.Shift(int32(scale)).IsInteger() && want.Abs().LessThan(decimal.New(1, int32(precision-scale)))
+		arg, err := NewArgument("v", typ, value, "", true)
+		if fits != (err == nil) {
+			t.Fatalf("%T %[1]v in %v: %v", value, typ, err)
+		}
+		if fits {
+			if got, err := arg.Value(); err != nil || !got.(decimal.Decimal).Equal(want) {
+				t.Fatalf("%T %[1]v in %v is %v (%v)", value, typ, got, err)
+			}
+		}
+	}
 }

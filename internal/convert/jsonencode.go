@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -60,7 +62,10 @@ func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
 			case s.strict:
 				err = errNeedsText
 			case *at[string](src, i) != "":
-				object, err = parseJSON(wire.StringBytes(*at[string](src, i)))
+				text := wire.StringBytes(*at[string](src, i))
+				if object, err = parseJSON(text); err == nil && !isUnicode(text) {
+					err = errors.New("it is not valid UTF-8, or has half of a surrogate pair")
+				}
 			}
 			members, ok := object.(map[string]any)
 			if err == nil && !ok && object != nil {
@@ -92,6 +97,24 @@ func throughJSON(value any) (any, error) {
 func parseJSON(text []byte) (generic any, err error) {
 	err = unmarshalExact(text, &generic)
 	return generic, err
+}
+
+// isUnicode reports whether valid JSON is free of what encoding/json would replace with U+FFFD.
+func isUnicode(text []byte) bool {
+	for rest, high := text, false; ; {
+		before, escape, found := bytes.Cut(rest, []byte{'\\'})
+		if !found {
+			return !high && utf8.Valid(text)
+		}
+		var unit uint64
+		if escape[0] == 'u' {
+			unit, _ = strconv.ParseUint(string(escape[1:5]), 16, 16)
+		}
+		if low := unit&0xfc00 == 0xdc00; low != high || high && len(before) != len("d800") {
+			return false
+		}
+		rest, high = escape[1:], unit&0xfc00 == 0xd800
+	}
 }
 
 // flatten pushes the values of an object that get a path of their own.

@@ -1,0 +1,133 @@
+package integration
+
+import (
+	"database/sql"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chnative/chnative"
+)
+
+// Encoding uses what it has learnt from earlier rows, and lets rows wait for
+// later ones. These tests are about a row that is not like its neighbours.
+
+func TestBatchRowsAtTheEdges(t *testing.T) {
+	e := newEnv(t)
+	type row struct {
+		ID    int
+		I8    int
+		U32   int64
+		I16   uint
+		I64   uint64
+		U64   int
+		At    time.Time
+		Nanos *time.Time
+		Text  *string
+		Null  sql.Null[int]
+	}
+	table := e.table("id UInt16, i8 Int8, u32 UInt32, i16 Int16, i64 Int64, u64 UInt64, at DateTime, nanos Nullable(DateTime64(9)), text Nullable(String), null Nullable(UInt8)")
+	batch := must(chnative.NewBatch[row](e.ctx, e.client, table))
+	last := time.Unix(0, math.MaxInt64)
+	good := []row{
+		{},
+		{I8: -128, U32: math.MaxUint32, I16: math.MaxInt16, I64: math.MaxInt64, U64: math.MaxInt, Null: sql.Null[int]{V: 255, Valid: true}},
+		{I8: 127, At: time.Unix(math.MaxUint32, 0), Nanos: &last},
+		{At: time.Unix(0, 0), Null: sql.Null[int]{V: -1}},
+	}
+	bad := []row{
+		{I8: 128}, {I8: -129}, {U32: -1}, {U32: math.MaxUint32 + 1}, {I16: math.MaxInt16 + 1}, {I16: math.MaxUint}, {I64: math.MaxInt64 + 1}, {U64: -1},
+		{At: time.Unix(-1, 0)}, {At: time.Unix(math.MaxUint32+1, 0)}, {Nanos: new(last.Add(1))}, {Null: sql.Null[int]{V: 256, Valid: true}},
+	}
+	var text string
+	for i := range 2000 {
+		// Most rows are the ordinary first one, so that some windows fill.
+		r := good[0]
+		if i < 100 || i%700 == 0 {
+			r = good[i%len(good)]
+			fails(t, batch.Append(bad[i%len(bad)]), fmt.Sprintf("row %d", i), "out of range")
+		}
+		r.ID, r.Text, text = i, &text, fmt.Sprint(i)
+		check(t, batch.Append(r))
+	}
+	text = "changed"
+	check(t, batch.Send(e.ctx))
+	e.holds("SELECT count(), uniqExact(id), countIf(text = toString(id)) FROM "+table, "2000\t2000\t2000")
+	e.holds("SELECT id % 4, i8, u32, i16, i64, u64, toUInt32(at), toUnixTimestamp64Nano(nanos), `null` FROM "+table+" WHERE id < 100 GROUP BY ALL ORDER BY 1", strings.Join([]string{
+		"0\t0\t0\t0\t0\t0\t0\t\\N\t\\N",
+		"1\t-128\t4294967295\t32767\t9223372036854775807\t9223372036854775807\t0\t\\N\t255",
+		"2\t127\t0\t0\t0\t0\t4294967295\t9223372036854775807\t\\N",
+		"3\t0\t0\t0\t0\t0\t0\t\\N\t\\N",
+	}, "\n"))
+}
+
+func TestMapsWhoseKeysChange(t *testing.T) {
+	e := newEnv(t)
+	type row struct {
+		Typed     map[string]int
+		Reflected map[int8]int
+	}
+	table := e.table("typed Map(String, Int64), reflected Map(Int8, Int64)")
+	check(t, chnative.Insert(e.ctx, e.client, table, []row{
+		{map[string]int{"b": 1, "a": 2}, map[int8]int{2: 1, -1: 2}},
+		{map[string]int{"b": 3, "a": 4}, nil},
+		{map[string]int{"c": 5, "a": 6}, map[int8]int{3: 3, 1: 4, 2: 5}},
+		{map[string]int{"c": 7, "a": 8, "b": 9}, nil},
+		{nil, nil},
+		{map[string]int{"": 0}, nil},
+	}))
+	e.holds("SELECT * FROM "+table, "{'a':2,'b':1}\t{-1:2,2:1}\n{'a':4,'b':3}\t{}\n{'a':6,'c':5}\t{1:4,2:5,3:3}\n{'a':8,'b':9,'c':7}\t{}\n{}\t{}\n{'':0}\t{}")
+}
+
+func TestJSONWhoseShapeChanges(t *testing.T) {
+	e := newEnv(t)
+	type object = map[string]any
+	docs := []object{
+		{"a": 1, "b": object{"c": "x"}},
+		{"a": "one", "b": object{"d": true}},
+		{"a": object{"z": 2}, "b": 3},
+		{"a": object{"z": 4}, "a-": 5, "a.y": 6},
+		{"a": nil, "t": 7},
+		{"a": 8, "t": nil},
+	}
+	want := `{"a":1,"b":{"c":"x"},"t":0}
+{"a":"one","b":{"d":true},"t":0}
+{"a":{"z":2},"b":3,"t":0}
+{"a-":5,"a":{"y":6,"z":4},"t":0}
+{"t":7}
+{"a":8,"t":0}`
+	// With two listed paths, the others travel as shared data.
+	for _, column := range []string{"doc JSON(t UInt8)", "doc JSON(max_dynamic_paths = 2, t UInt8)"} {
+		table := e.table(column)
+		batch := must(chnative.NewBatch[object](e.ctx, e.client, table))
+		for _, doc := range docs {
+			check(t, batch.Append(doc))
+			fails(t, batch.Append(object{"b": object{"c": 1}, "b.c": 2}), "b.c", "twice")
+		}
+		check(t, batch.Send(e.ctx))
+		e.holds("SELECT doc FROM "+table+" SETTINGS output_format_json_quote_64bit_integers = 0", want)
+		equal(t, strings.Join(all[string](e, "SELECT doc FROM "+table), "\n"), want)
+	}
+}
+
+func TestSQLRunsOfAPreparedInsertThatDiffer(t *testing.T) {
+	e := newEnv(t)
+	table := e.table("a UInt8, b UInt8")
+	tx := must(e.db.Begin())
+	bare, swapped := must(tx.Prepare("INSERT INTO "+table)), must(tx.Prepare("INSERT INTO "+table+" VALUES ($2, $1)"))
+	for range 2 {
+		must(bare.Exec(1, 2))
+		must(bare.Exec(3, 4))
+		must(bare.Exec(sql.Named("b", 6), sql.Named("a", 5)))
+		fails(t, errorOf(bare.Exec(7, 256)), "out of range")
+		fails(t, errorOf(bare.Exec(7)), "1 values")
+		fails(t, errorOf(bare.Exec(7, chnative.Settings{})), "1 values")
+		fails(t, errorOf(bare.ExecContext(chnative.Context(e.ctx, chnative.Settings{"no_such_setting": 1}), 7, 8)), "no_such_setting")
+		must(swapped.Exec(10, 9))
+		must(swapped.Exec(12, 11))
+	}
+	check(t, tx.Commit())
+	e.holds("SELECT groupArray(a), countIf(b = a + 1) FROM "+table, "[1,3,5,9,11,1,3,5,9,11]\t10")
+}
