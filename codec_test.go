@@ -8,6 +8,7 @@ import (
 	"iter"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -116,6 +117,51 @@ func TestHotPathsRarelyAllocate(t *testing.T) {
 	} {
 		if perRow := testing.AllocsPerRun(3, run) / float64(len(rows)); perRow > 0.03 {
 			t.Errorf("%s makes %.3f allocations a row", name, perRow)
+		}
+	}
+}
+
+// heldBy returns the heap that one of the rows keeps alive.
+func heldBy[T any](file []byte) int {
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	before, kept := heap(), *new(T)
+	for row, err := range rowsOf[T](file) {
+		kept = must(row, err)
+	}
+	defer runtime.KeepAlive([]any{kept, file})
+	return heap() - before
+}
+
+func TestAKeptRowHoldsOnToLittle(t *testing.T) {
+	// One block, as a server could send it.
+	file := func(structure string, value any) []byte {
+		encoder := convert.NewValueEncoder(convert.Target{Header: must(native.NewBlock(structure))})
+		for range 1000 {
+			must(0, encoder.Add([]any{value}))
+		}
+		var out bytes.Buffer
+		must(0, native.NewWriter(&out).WriteBlock(encoder.Block()))
+		return out.Bytes()
+	}
+	long := strings.Repeat("x", 10_000)
+	texts := file("v String", long)
+	for name, held := range map[string]int{
+		"string":   heldBy[string](texts),
+		"*string":  heldBy[*string](texts),
+		"any":      heldBy[any](texts),
+		"*struct":  heldBy[*struct{ V string }](texts),
+		"Row":      heldBy[chnative.Row](texts),
+		"[]string": heldBy[[]string](file("v Array(String)", []string{long})),
+		"JSON":     heldBy[map[string]any](file("v JSON", map[string]any{"a": long})),
+	} {
+		if held > 256<<10 {
+			t.Errorf("a %s of 10 kB holds on to %d kB", name, held/1000)
 		}
 	}
 }

@@ -131,3 +131,31 @@ func TestSQLRunsOfAPreparedInsertThatDiffer(t *testing.T) {
 	check(t, tx.Commit())
 	e.holds("SELECT groupArray(a), countIf(b = a + 1) FROM "+table, "[1,3,5,9,11,1,3,5,9,11]\t10")
 }
+
+func TestRowsBehindPointers(t *testing.T) {
+	e := newEnv(t)
+	type Extra struct {
+		Small int
+		Note  *string
+	}
+	type row struct {
+		ID   uint32
+		Name string
+		Tags []string
+		*Extra
+	}
+	table, rows := e.table("id UInt32, name String, tags Array(String), small UInt8, note Nullable(String)"), make([]*row, 3000)
+	for i := range rows {
+		rows[i] = &row{uint32(i), fmt.Sprint(i), []string{"t"}, &Extra{Small: i % 256}}
+		if i%2 == 0 {
+			rows[i].Note = &rows[i].Name
+		}
+	}
+	rows[2900].Small = 256
+	fails(t, chnative.Insert(e.ctx, e.client, table, rows), "row 2900", "out of range")
+	rows[2900].Small, rows[1].Extra = 2900%256, nil
+	check(t, chnative.Insert(e.ctx, e.client, table, rows))
+	e.holds("SELECT countIf(name = toString(id)), countIf(small = id % 256), countIf(note = name) FROM "+table, "3000\t2999\t1500")
+	rows[1].Extra = new(Extra)
+	equal(t, all[*row](e, "SELECT * FROM "+table+" ORDER BY id"), rows)
+}

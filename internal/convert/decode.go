@@ -139,13 +139,22 @@ func isSimple(g reflect.Type) bool {
 	return memoryOf(g).flat && (g == timeType || g == uuidType || !convertsItself(g))
 }
 
+// isLeaf reports whether g is simple, or a pointer to that.
+func isLeaf(g reflect.Type) bool {
+	return isSimple(g) || g.Kind() == reflect.Pointer && isSimple(g.Elem())
+}
+
 // inSlabs decodes a slab's worth of rows at a time into new memory, and hands each to place.
 //
 //go:noinline
 func inSlabs(g reflect.Type, values decoder, place func(c native.Column, lo, hi int, dst, slab cursor)) decoder {
 	m := memoryOf(g)
-	perSlab := m.perSlab()
+	most := m.perSlab()
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
+		perSlab := most
+		if hi-lo > 1 {
+			perSlab = min(most, sharing(c.Len(), c.Size()))
+		}
 		for start := lo; start < hi; start += perSlab {
 			end := min(start+perSlab, hi)
 			slab := m.alloc(end - start)

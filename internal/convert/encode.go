@@ -146,11 +146,10 @@ func encodesZero(t *native.Type, g reflect.Type, values encoder) bool {
 	return values(new(state), native.NewColumn(t), memoryOf(g).zero, 1) == nil
 }
 
-// encodeLoaded copies what the pointers point to side by side, so that one call encodes it all.
+// encodeLoaded encodes pointers to simple values, with a zero behind each NULL.
 //
 //go:noinline
 func encodeLoaded(m *memory, values encoder) encoder {
-	const piece = 256
 	return func(s *state, c native.Column, src cursor, n int) error {
 		column := c.(*native.NullableColumn)
 		if n == 1 {
@@ -169,16 +168,23 @@ func encodeLoaded(m *memory, values encoder) encoder {
 			}
 			nulls[i] = null
 		}
-		loaded := s.scratch(m, piece)
-		for start := 0; start < n; start += piece {
-			count := min(piece, n-start)
-			m.load(loaded, src.from(start), count)
-			if err := values(s, column.Values, loaded, count); err != nil {
-				return moved(err, func(row int) int { return start + row })
-			}
-		}
-		return nil
+		return s.encodePointees(m, 0, values, column.Values, src, n)
 	}
+}
+
+// encodePointees copies what lies at offset from each pointer side by side, so that few calls encode it all.
+// Values must not lead back here with the same m.
+func (s *state) encodePointees(m *memory, offset uintptr, values encoder, c native.Column, src cursor, n int) error {
+	const piece = 256
+	loaded := s.scratch(m, piece)
+	for start := 0; start < n; start += piece {
+		count := min(piece, n-start)
+		m.load(loaded, src.from(start), offset, count)
+		if err := values(s, c, loaded, count); err != nil {
+			return moved(err, func(row int) int { return start + row })
+		}
+	}
+	return nil
 }
 
 // scratch returns room for n values, with the same n at each call.
@@ -260,7 +266,7 @@ func (r *recentEncoder) switchTo(s *state, t *native.Type, value any) error {
 //
 //go:noinline
 func guarded(g reflect.Type, values encoder) encoder {
-	if isSimple(g) || g == decimalType || g.Kind() == reflect.Pointer && isSimple(g.Elem()) {
+	if isLeaf(g) || g == decimalType {
 		return values
 	}
 	m, needsCopy := memoryOf(g), g.Kind() != reflect.Slice && g.Kind() != reflect.Map || g.Name() != ""

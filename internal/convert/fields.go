@@ -105,10 +105,27 @@ func (f field) decoder(values decoder) decoder {
 // encoder is the counterpart of decoder. A field behind a nil pointer is NULL.
 func (f field) encoder(values encoder) encoder {
 	encode := encodeAt(f.offset, values)
-	for _, pointer := range slices.Backward(f.pointers) {
-		encode = encodeAt(pointer.offset, encodeThrough(encode))
+	for i, pointer := range slices.Backward(f.pointers) {
+		if encode = encodeThrough(encode); i == len(f.pointers)-1 && isLeaf(f.typ) {
+			encode = encodeBehind(memoryOf(f.typ), f.offset, values, encode)
+		}
+		encode = encodeAt(pointer.offset, encode)
 	}
 	return encode
+}
+
+// encodeBehind encodes a field of many structs at once, unless a pointer to one is nil.
+//
+//go:noinline
+func encodeBehind(m *memory, offset uintptr, values, singly encoder) encoder {
+	return func(s *state, c native.Column, src cursor, n int) error {
+		for i := range n {
+			if n == 1 || src.isNil(i) {
+				return singly(s, c, src, n)
+			}
+		}
+		return s.encodePointees(m, offset, values, c, src, n)
+	}
 }
 
 //go:noinline

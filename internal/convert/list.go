@@ -39,9 +39,12 @@ func decodeLists(t *native.Type, g reflect.Type, style style) (decoder, error) {
 //go:noinline
 func decodeSlices(elem reflect.Type, elements decoder) decoder {
 	m := memoryOf(elem)
-	perSlab := m.perSlab()
+	most := m.perSlab()
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		column := c.(*native.ArrayColumn)
+		column, perSlab := c.(*native.ArrayColumn), most
+		if hi-lo > 1 {
+			perSlab = min(most, sharing(column.Values.Len(), column.Values.Size()))
+		}
 		for row := lo; row < hi; {
 			end := rowsWithin(column.Offsets, row, hi, perSlab)
 			first, last := column.Offsets.Start(row), column.Offsets.Start(end)

@@ -19,8 +19,8 @@ type memory struct {
 	set func(dst cursor, i int, src cursor, j int)
 	// gather sets each value i of dst to value keys[i] of src.
 	gather func(dst, src cursor, keys []uint32)
-	// load sets each value of dst to what that pointer of src points to, or to zero.
-	load func(dst, src cursor, n int)
+	// load sets each value of dst to the one at offset from that pointer of src, or to zero for nil.
+	load func(dst, src cursor, offset uintptr, n int)
 	// clear zeroes n values from alloc.
 	clear func(values cursor, n int)
 	zero  cursor
@@ -28,6 +28,10 @@ type memory struct {
 
 // perSlab returns how many values fit in a slab.
 func (m *memory) perSlab() int { return max(slabSize/int(max(m.size, 1)), 1) }
+
+// sharing returns how many of some rows, which take size bytes in their columns,
+// may share a slab. Whoever keeps one of them also keeps what the others point to.
+func sharing(rows, size int) int { return max(slabSize/max(size/max(rows, 1), 1), 1) }
 
 func memoryOf(g reflect.Type) *memory {
 	switch class := classOf(g); {
@@ -74,12 +78,12 @@ func typedMemory[T any](flat bool) *memory {
 				*at[T](dst, i) = *at[T](src, int(key))
 			}
 		},
-		load: func(dst, src cursor, n int) {
+		load: func(dst, src cursor, offset uintptr, n int) {
 			var zero T
 			for i := range n {
-				value := *at[*T](src, i)
-				if value == nil {
-					value = &zero
+				value := &zero
+				if target, ok := src.pointee(i); ok {
+					value = at[T](target.field(offset), 0)
 				}
 				*at[T](dst, i) = *value
 			}

@@ -13,6 +13,8 @@ type rowDecoder struct {
 	schema
 	columns []decoder
 	goTypes []reflect.Type
+	// pointee is set if the rows are pointers to structs. The columns then fill the structs.
+	pointee *memory
 }
 
 var rowDecoders bounded.Cache[schemaKey, *rowDecoder]
@@ -25,6 +27,10 @@ func rowDecoderFor(g reflect.Type, b *native.Block) (*rowDecoder, error) {
 			bindings = bindArray(reflect.ArrayOf(len(b.Fields), anyType))
 		} else if bindings, err = bindRow(g, plan.schema, false); err != nil {
 			return nil, err
+		}
+		if g.Kind() == reflect.Pointer && len(bindings) > 0 && bindings[0].pointers != nil {
+			plan.pointee = memoryOf(g.Elem())
+			bindings, _ = bindRow(g.Elem(), plan.schema, false) // as it bound for the pointer
 		}
 		for _, b := range bindings {
 			plan.goTypes = append(plan.goTypes, b.typ)
@@ -42,7 +48,8 @@ type Decoder[T any] struct {
 	state
 	plan    *rowDecoder
 	block   *native.Block
-	next    int      // in block
+	next    int // in block
+	window  int
 	before  int      // the rows of earlier blocks
 	columns []string // what each native.Row shares
 }
@@ -55,18 +62,21 @@ func (d *Decoder[T]) Start(b *native.Block) (err error) {
 		d.columns = nil
 		d.plan, err = rowDecoderFor(reflect.TypeFor[T](), b)
 	}
+	// These two kinds of row point into a slab that the window shares.
+	switch {
+	case reflect.TypeFor[T]() == rowType:
+		d.window = min(max(anyMemory.perSlab()/max(len(b.Fields), 1), 1), sharing(b.Rows(), b.Size()))
+	case err == nil && d.plan.pointee != nil:
+		d.window = min(d.plan.pointee.perSlab(), sharing(b.Rows(), b.Size()))
+	default:
+		d.window = windowRows(int(sizeOf[T]()))
+	}
 	return err
 }
 
 // Window returns how many rows to decode next: as many as stay in the
 // processor's cache, or 0 at the end of the block.
-func (d *Decoder[T]) Window() int {
-	size := int(reflect.TypeFor[T]().Size())
-	if reflect.TypeFor[T]() == rowType {
-		return min(d.block.Rows()-d.next, max(anyMemory.perSlab()/max(len(d.block.Fields), 1), 1))
-	}
-	return min(d.block.Rows()-d.next, windowRows(size))
-}
+func (d *Decoder[T]) Window() int { return min(d.block.Rows()-d.next, d.window) }
 
 func windowRows(size int) int { return min(max(slabSize/max(size, 1), 64), 1024) }
 
@@ -88,6 +98,11 @@ func (d *Decoder[T]) fill(rows []T) (failedRow int, err error) {
 	dst := over(rows)
 	if reflect.TypeFor[T]() == rowType {
 		dst = d.startRows(dst, len(rows))
+	} else if d.plan.pointee != nil {
+		dst = d.plan.pointee.alloc(len(rows))
+		for i := range rows {
+			over(rows).setPointer(i, dst.from(i))
+		}
 	}
 	for i, column := range d.plan.columns {
 		f := d.block.Fields[i]

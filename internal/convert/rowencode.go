@@ -25,6 +25,7 @@ type rowEncoder struct {
 	deferrals                        []deferral
 	// pointers says that the rows are pointers to structs, which must not be nil.
 	pointers bool
+	rowSize  int // of the struct, if so
 }
 
 var rowEncoders bounded.Cache[schemaKey, *rowEncoder]
@@ -45,9 +46,12 @@ func rowEncoderFor(g reflect.Type, target Target) (*rowEncoder, error) {
 			if err != nil {
 				return nil, explain(err, header.Fields[i], b.typ, 0, true)
 			}
-			plan.pointers = g.Kind() == reflect.Pointer && b.typ != g
+			plan.pointers = g.Kind() == reflect.Pointer && b.pointers != nil
 			plan.columns = append(plan.columns, columnEncoder{encode, offset, b.typ})
 			plan.classify(i, s.types[i], b)
+		}
+		if plan.rowSize = int(g.Size()); plan.pointers {
+			plan.rowSize = int(g.Elem().Size())
 		}
 		return plan, err
 	})
@@ -55,7 +59,7 @@ func rowEncoderFor(g reflect.Type, target Target) (*rowEncoder, error) {
 
 func (plan *rowEncoder) classify(i int, t *native.Type, b binding) {
 	inPlace := b.pointers == nil
-	if plan.all = append(plan.all, i); inPlace && infallible(t, b.typ) {
+	if plan.all = append(plan.all, i); (inPlace || plan.pointers && len(b.pointers) == 1) && infallible(t, b.typ) {
 		plan.certain = append(plan.certain, i)
 	} else {
 		plan.risky = append(plan.risky, i)

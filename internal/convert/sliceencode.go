@@ -111,7 +111,7 @@ func (e *Encoder[T]) rowsPerBlock(rows []T) (int, error) {
 
 func (e *Encoder[T]) encodeWindows(indexes []int, rows []T) error {
 	const wideRow = 256 // below this, the prefetcher follows a field from row to row
-	for window := range slices.Chunk(rows, windowRows(int(sizeOf[T]()))) {
+	for window := range slices.Chunk(rows, windowRows(e.rowSize)) {
 		if len(indexes) > 1 && sizeOf[T]() > wideRow {
 			e.warmed += over(window).warm(len(window))
 		}
