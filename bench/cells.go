@@ -104,6 +104,9 @@ func measureTable[T any](b *bench, t table[T]) {
 		d.read("Blocks", method, true, sides)
 	}
 	d.read("Blocks", compress.LZ4, false, d.blockReaders())
+	if t.chGoSetting != "" {
+		d.read("Blocks, as text", compress.LZ4, true, d.blockReaders(chnative.Settings{t.chGoSetting: 1}))
+	}
 	for _, method := range methods {
 		d.write("Insert", method, func() map[string]side { return t.inserters(d.all()) })
 	}

@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -195,41 +194,4 @@ func timed(rows int, run func()) (s sample) {
 	s.wall, s.cpu = float64(time.Since(start))/float64(rows), float64(cpuTime()-cpu)/float64(rows)
 	s.allocations = float64(mallocs()-allocated) / float64(rows)
 	return s
-}
-
-func printHeader() {
-	fmt.Printf("%s, %d processors. Each side: CPU ns / wall ns / allocations, all for one row / peak heap MiB.\n", runtime.Version(), runtime.NumCPU())
-	fmt.Printf("Profile: chnative's CPU ns by owner: %s.\n\n", ownerNames)
-	fmt.Println("| Work | Table | Rows | Compression | Server | vs ch-go | vs clickhouse-go | " + strings.Join(sideNames, " | ") + " | Profile |")
-	fmt.Println(strings.Repeat("|---", 8+len(sideNames)) + "|")
-}
-
-func (r result) print() {
-	columns := []string{r.work, r.table, fmt.Sprint(r.rows), r.method.String(), r.server()}
-	for _, peer := range []string{chGo, clickhouseGo} {
-		if columns = append(columns, ""); r.sides[peer].cpu > 0 {
-			columns[len(columns)-1] = fmt.Sprintf("%.1fx", r.sides[peer].cpu/r.sides[ours].cpu)
-		}
-	}
-	for _, name := range sideNames {
-		if columns = append(columns, ""); r.sides[name].cpu > 0 {
-			s := r.sides[name]
-			columns[len(columns)-1] = strings.Join([]string{figure(s.cpu), figure(s.wall), figure(s.allocations), figure(s.heap / (1 << 20))}, " / ")
-		}
-	}
-	var spent []string
-	for i := 0; *profileFor > 0 && i < len(r.shares); i++ {
-		spent = append(spent, figure(r.shares[i]*r.sides[ours].cpu))
-	}
-	fmt.Println("| " + strings.Join(append(columns, strings.Join(spent, " / ")), " | ") + " |")
-}
-
-func figure(v float64) string {
-	switch {
-	case v >= 10 || v == 0:
-		return fmt.Sprintf("%.0f", v)
-	case v >= 1:
-		return fmt.Sprintf("%.1f", v)
-	}
-	return fmt.Sprintf("%.2f", v)
 }

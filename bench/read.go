@@ -106,10 +106,10 @@ func (d *dataset[T]) tally(blocks iter.Seq2[*native.Block, error]) (sum uint64) 
 }
 
 // blockReaders decode every column, and count the rows.
-func (d *dataset[T]) blockReaders() map[string]side {
+func (d *dataset[T]) blockReaders(options ...any) map[string]side {
 	return map[string]side{
 		ours: withOurs(func(client *chnative.Client) func() uint64 {
-			return func() uint64 { return d.tally(client.Blocks(ctx, selectAll)) }
+			return func() uint64 { return d.tally(client.Blocks(ctx, selectAll, options...)) }
 		}),
 		chGo: d.chGoReader(selectAll, func(m mapping[T], rows int) uint64 {
 			if d.auditing {

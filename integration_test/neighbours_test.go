@@ -156,6 +156,15 @@ func TestRowsBehindPointers(t *testing.T) {
 	rows[2900].Small, rows[1].Extra = 2900%256, nil
 	check(t, chnative.Insert(e.ctx, e.client, table, rows))
 	e.holds("SELECT countIf(name = toString(id)), countIf(small = id % 256), countIf(note = name) FROM "+table, "3000\t2999\t1500")
+	batched, reused := e.table("id UInt32, name String, tags Array(String), small UInt8, note Nullable(String)"), new(row)
+	batch := must(chnative.NewBatch[*row](e.ctx, e.client, batched))
+	for _, r := range rows {
+		*reused = *r
+		check(t, batch.Append(reused))
+		fails(t, batch.Append(nil), "is nil")
+	}
+	check(t, batch.Send(e.ctx))
+	e.holds("SELECT * FROM "+batched+" ORDER BY id", e.http("SELECT * FROM %s ORDER BY id", table))
 	rows[1].Extra = new(Extra)
 	equal(t, all[*row](e, "SELECT * FROM "+table+" ORDER BY id"), rows)
 }

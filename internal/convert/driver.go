@@ -127,7 +127,7 @@ func (c *Cells) Assign(column, row int, dest any) bool {
 
 func (c *Cells) refill(w *window, column, row int) bool {
 	n := min(cellWindow, c.rows-row)
-	if w.memory.clear != nil && w.hi-w.lo >= n {
+	if w.hi-w.lo >= n {
 		w.memory.clear(w.values, n)
 	} else {
 		w.values = w.memory.alloc(n)

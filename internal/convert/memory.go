@@ -91,7 +91,7 @@ func typedMemory[T any](flat bool) *memory {
 	}
 }
 
-// reflectedMemory has no load or clear, which only flat types need.
+// reflectedMemory has no load, which only simple types need.
 func reflectedMemory(g reflect.Type) *memory {
 	slice := reflect.SliceOf(g)
 	return &memory{
@@ -108,6 +108,7 @@ func reflectedMemory(g reflect.Type) *memory {
 				dst.value(g, i).Set(src.value(g, int(key)))
 			}
 		},
-		zero: overValue(reflect.New(g)),
+		clear: func(values cursor, n int) { reflect.SliceAt(g, values.p, n).Clear() },
+		zero:  overValue(reflect.New(g)),
 	}
 }
