@@ -62,7 +62,9 @@ func (b *bench) shares(run func()) (shares [owners]float64) {
 	}
 	pprof.StopCPUProfile()
 	p := must(profile.Parse(&raw))
-	b.profiles = append(b.profiles, p)
+	if *pprofFile != "" { // otherwise they would only swell the heap, and change when later cells collect garbage
+		b.profiles = append(b.profiles, p)
+	}
 	var total float64
 	for _, sample := range p.Sample {
 		shares[ownerOf(sample)] += float64(sample.Value[0])
