@@ -146,9 +146,8 @@ func (in *Ingester[T]) Add(ctx context.Context, row T) error {
 		in.overdue = false
 		in.timer.Reset(in.config.MaxDelay)
 	}
-	if in.full = len(in.rows) >= in.config.MaxRows || in.open.Size() >= in.config.MaxBytes; in.full || in.overdue {
-		in.sealIfDue()
-	}
+	in.full = len(in.rows) >= in.config.MaxRows || in.open.Size() >= in.config.MaxBytes
+	in.sealIfDue()
 	return nil
 }
 

@@ -241,19 +241,15 @@ func parseJSONNumber(n json.Number) (any, error) {
 
 func (w *jsonWriter) appendRow(s *state, c *native.JSONColumn, entries []jsonMember) error {
 	// Only keys with a dot, or a byte below it, can spoil the order that flatten gives.
-	for i := 1; i < len(entries); i++ {
-		if entries[i-1].path >= entries[i].path {
-			slices.SortFunc(entries, byPath)
-			if i = repeatedPath(entries); i > 0 {
-				return reject(0, entries[i].path, fmt.Errorf("path %.100s: the path occurs twice", entries[i].path))
-			}
-			break
-		}
+	if !slices.IsSortedFunc(entries, byPath) {
+		slices.SortFunc(entries, byPath)
 	}
 	for i := range entries {
 		entry := &entries[i]
 		var err error
 		switch {
+		case i > 0 && entry.path == entries[i-1].path:
+			err = reject(0, entry.path, errors.New("the path occurs twice"))
 		case entry.typed < 0:
 			c.Paths = append(c.Paths, entry.indexIn(c))
 			err = entry.recent.encode(s, c.Values, &entry.value)
@@ -272,14 +268,4 @@ func (w *jsonWriter) appendRow(s *state, c *native.JSONColumn, entries []jsonMem
 	}
 	c.Offsets = append(c.Offsets, uint64(len(c.Paths)))
 	return nil
-}
-
-// repeatedPath returns the index of an entry with the path of the one before, or 0.
-func repeatedPath(entries []jsonMember) int {
-	for i := 1; i < len(entries); i++ {
-		if entries[i].path == entries[i-1].path {
-			return i
-		}
-	}
-	return 0
 }

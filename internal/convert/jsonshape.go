@@ -50,9 +50,8 @@ type jsonMember struct {
 
 func byPath(a, b jsonMember) int { return strings.Compare(a.path, b.path) }
 
-// members appends those of an object that stands at node, in order.
+// members returns those of an object that stands at node, in order, in the memory of out, which is empty.
 func (shape *jsonShape) members(out []jsonMember, w *jsonWriter, node *jsonNode, object map[string]any) []jsonMember {
-	start := len(out)
 	for i := 0; i < len(object) && len(object) == len(node.last); i++ {
 		value, found := object[node.last[i].key]
 		if !found {
@@ -60,16 +59,16 @@ func (shape *jsonShape) members(out []jsonMember, w *jsonWriter, node *jsonNode,
 		}
 		out = append(out, jsonMember{node.last[i], value})
 	}
-	if len(out)-start == len(object) {
+	if len(out) == len(object) {
 		return out
 	}
-	out = out[:start]
+	out = out[:0]
 	for key, value := range object {
 		out = append(out, jsonMember{shape.child(w, node, key), value})
 	}
-	slices.SortFunc(out[start:], byPath)
+	slices.SortFunc(out, byPath)
 	node.last = node.last[:0]
-	for _, m := range out[start:] {
+	for _, m := range out {
 		node.last = append(node.last, m.jsonNode)
 	}
 	return out

@@ -107,7 +107,8 @@ func encodeWithType(s *state, c native.Column, src cursor, n int) error {
 		if err != nil {
 			return reject(i, v.Value, err)
 		}
-		if err := (&memberPlan{t: t, values: encodeInterfaces(anyType)}).encode(s, c, overOne(&v.Value), 1); err != nil {
+		member := memberPlan{t: t, values: func(s *state, c native.Column, src cursor, _ int) error { return encodeAny(s, c, *at[any](src, 0)) }}
+		if err := member.encode(s, c, overOne(&v.Value), 1); err != nil {
 			return inside(err, i)
 		}
 	}
