@@ -133,7 +133,7 @@ const (
 	// A block of this size stays in cache until it is sent, and is not so small
 	// that the server's cost for each block matters.
 	blockBytes = 2 << 20
-	blockRows  = 1 << 16
+	blockRows  = 1 << 18
 	// The server also has a cost for each column of a block, so wide tables get larger ones.
 	columnBytes, wideBlockBytes = 48 << 10, 8 << 20
 

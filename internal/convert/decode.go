@@ -136,7 +136,7 @@ func decodeAroundNulls(t *native.Type, g reflect.Type, style style, nulls bool) 
 
 // isSimple reports whether g is flat and converts without calling the user's code.
 func isSimple(g reflect.Type) bool {
-	return memoryOf(g).flat && (g == timeType || g == uuidType || !convertsItself(g))
+	return memoryOf(g).flat && (isLibraryValue(g) || !convertsItself(g))
 }
 
 // isLeaf reports whether g is simple, or a pointer to that.
@@ -218,13 +218,14 @@ func decodeBoxed(t *native.Type, g reflect.Type, style style) (decoder, error) {
 
 func decodeScanners(t *native.Type, g reflect.Type) (decoder, error) {
 	values, err := driverDecoder(t)
+	scanners := addresserOf(g)
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
 		boxes := make([]any, hi-lo)
 		if err := values(s, c, lo, hi, over(boxes)); err != nil {
 			return err
 		}
 		for i, value := range boxes {
-			if err := dst.value(g, i).Addr().Interface().(sql.Scanner).Scan(widen(value)); err != nil {
+			if err := scanners.pointer(dst, i).(sql.Scanner).Scan(widen(value)); err != nil {
 				return refuse(s, c, lo+i, err)
 			}
 		}

@@ -49,17 +49,25 @@ func deferralFor(t *native.Type, g reflect.Type) (d deferral, ok bool) {
 	case class == classTime && (t.Kind == native.KindDateTime || t.Kind == native.KindDateTime64):
 		k := clockOf(t)
 		d.look, d.least, d.most = itsSeconds, k.first+1, k.last-1
-	case class == classInt && g.Size() == 8 && isNumeric(t) && isMachineNumber(t) && classOf(numberTypes[t.Storage()]) == classInt:
-		d.look, d.most = itsNumber, math.MaxInt64>>(64-8*t.Width)
-		if !isSigned(t) && t.Width < 8 {
-			d.most = 2*d.most + 1
-		} else if isSigned(t) && sizedKind(g) == reflect.Int64 {
-			d.least = -d.most - 1
-		}
+	case class == classInt && g.Size() == 8 && isNumeric(t) && isMachineNumber(t) && !isFloat(t):
+		d.look = itsNumber
+		d.least, d.most = boundsOf(castBetween(sizedKind(g), t.Storage()))
 	default:
 		return d, false
 	}
 	return d, true
+}
+
+// boundsOf asks a cast from 64-bit integers which of them it takes, read as int64.
+func boundsOf(cast cast) (least, most int64) {
+	takes := func(n int64) bool { return cast(overOne(new(int64)), overOne(&n), 1) == 1 }
+	for most = math.MaxInt64; !takes(most); {
+		most >>= 1
+	}
+	if takes(^most) && takes(-1) {
+		least = ^most
+	}
+	return least, most
 }
 
 // deferAll readies the copy of a row that waits at index. It returns the bytes

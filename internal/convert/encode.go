@@ -201,12 +201,13 @@ func (s *state) scratch(m *memory, n int) cursor {
 
 //go:noinline
 func encodeInterfaces(g reflect.Type) encoder {
+	interfaces, hasMethods := addresserOf(g), !isAny(g)
 	return func(s *state, c native.Column, src cursor, n int) error {
 		var recent recentEncoder
 		for i := range n {
 			value := at[any](src, i)
-			if !isAny(g) {
-				value = new(src.value(g, i).Interface())
+			if hasMethods {
+				value = new(interfaces.value(src, i).Interface())
 			}
 			if err := recent.encode(s, c, value); err != nil {
 				return atRow(err, i)
@@ -266,7 +267,7 @@ func (r *recentEncoder) switchTo(s *state, t *native.Type, value any) error {
 //
 //go:noinline
 func guarded(g reflect.Type, values encoder) encoder {
-	if isLeaf(g) || g == decimalType {
+	if isLeaf(g) {
 		return values
 	}
 	m, needsCopy := memoryOf(g), g.Kind() != reflect.Slice && g.Kind() != reflect.Map || g.Name() != ""
@@ -289,15 +290,17 @@ func encodeAny(s *state, c native.Column, value any) error {
 	return new(recentEncoder).encode(s, c, &value)
 }
 
+//go:noinline
 func encodeValuers(g reflect.Type) encoder {
-	return func(s *state, c native.Column, src cursor, n int) error {
+	valuers := addresserOf(g)
+	return func(s *state, c native.Column, src cursor, n int) (err error) {
 		var recent recentEncoder
+		var value any
 		for i := range n {
-			value, err := src.value(g, i).Addr().Interface().(driver.Valuer).Value()
-			if err != nil {
+			if value, err = valuers.pointer(src, i).(driver.Valuer).Value(); err != nil {
 				return reject(i, src.value(g, i).Interface(), err)
 			}
-			if err := recent.encode(s, c, new(any(value))); err != nil {
+			if err := recent.encode(s, c, &value); err != nil {
 				return atRow(err, i)
 			}
 		}

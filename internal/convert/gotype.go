@@ -94,6 +94,11 @@ func implements[I any](g reflect.Type) bool {
 // The methods of the types that plans know are passed over, as the plans give the same results faster.
 func isKnown(g reflect.Type) bool { return g == uuidType || g == decimalType || isNullStruct(g) }
 
+// isLibraryValue matches the immutable types whose methods are not the user's.
+func isLibraryValue(g reflect.Type) bool {
+	return g == timeType || g == uuidType || g == decimalType || g == addrType
+}
+
 func isScanner(g reflect.Type) bool { return implements[sql.Scanner](g) && !isKnown(g) }
 
 func isValuer(g reflect.Type) bool { return implements[driver.Valuer](g) && !isKnown(g) }
@@ -145,7 +150,7 @@ func convertsItself(g reflect.Type) bool {
 // callsUser reports whether encoding a g may run a method that is not ours or a library's.
 func callsUser(g reflect.Type) bool {
 	return holds(g, func(g reflect.Type) bool {
-		own := isKnown(g) || g == timeType || g == bigIntType || g == addrType || g == ipType
+		own := isLibraryValue(g) || isNullStruct(g) || g == bigIntType || g == ipType
 		return g.Kind() == reflect.Interface || !own && (convertsItself(g) || implements[json.Marshaler](g))
 	}, nil)
 }

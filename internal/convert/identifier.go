@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
@@ -27,37 +26,46 @@ func swapUUIDs(dst, src cursor, n int) {
 	}
 }
 
+// hexPairs has the two digits of each byte.
+var hexPairs = func() (pairs [256][2]byte) {
+	for b := range pairs {
+		hex.Encode(pairs[b][:], []byte{byte(b)})
+	}
+	return pairs
+}()
+
+// uuidPlaces tells where in a UUID's text each byte of the wire goes.
+var uuidPlaces = [16]uint8{16, 14, 11, 9, 6, 4, 2, 0, 34, 32, 30, 28, 26, 24, 21, 19}
+
 func appendUUID(out, cell []byte) []byte {
-	var id [16]byte
-	swapUUID(&id, (*[16]byte)(cell))
 	out = append(out, "00000000-0000-0000-0000-000000000000"...)
 	text := out[len(out)-36:]
-	hex.Encode(text, id[:4])
-	hex.Encode(text[9:], id[4:6])
-	hex.Encode(text[14:], id[6:8])
-	hex.Encode(text[19:], id[8:10])
-	hex.Encode(text[24:], id[10:])
+	for i, b := range cell[:len(uuidPlaces)] {
+		*(*[2]byte)(text[int(uuidPlaces[i]):]) = hexPairs[b]
+	}
 	return out
 }
 
 func loadAddr(cell []byte) netip.Addr {
-	if len(cell) == 4 {
-		return netip.AddrFrom4([4]byte{cell[3], cell[2], cell[1], cell[0]})
+	if len(cell) == 16 {
+		return netip.AddrFrom16([16]byte(cell))
 	}
-	return netip.AddrFrom16([16]byte(cell))
+	var bytes [4]byte
+	binary.BigEndian.PutUint32(bytes[:], binary.LittleEndian.Uint32(cell))
+	return netip.AddrFrom4(bytes)
 }
 
 func storeAddr(cell []byte, addr netip.Addr) error {
-	bytes := addr.As16()
 	switch {
 	case !addr.IsValid():
 		return errors.New("not an IP address")
 	case addr.Zone() != "":
 		return errors.New("the column cannot hold the address's zone")
 	case len(cell) == 16:
-		copy(cell, bytes[:])
-	case addr.Unmap().Is4():
-		wire.PutInt(cell, int64(binary.BigEndian.Uint32(bytes[12:])))
+		*(*[16]byte)(cell) = addr.As16()
+	case addr.Is4() || addr.Is4In6():
+		bytes := addr.As4()
+		binary.LittleEndian.PutUint32(cell, binary.BigEndian.Uint32(bytes[:]))
 	default:
 		return errors.New("not an IPv4 address")
 	}

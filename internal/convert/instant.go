@@ -51,6 +51,7 @@ type clock struct {
 	perSecond int64
 	perTick   int64 // seconds, if a tick is at least one
 	tickNanos int64
+	nanosFit  uint64 // up to this many ticks, in an int64
 	// The first and the last second that the type holds, wholly or in part.
 	first, last int64
 	own         zone // if the type has one
@@ -59,6 +60,7 @@ type clock struct {
 func clockOf(t *native.Type) *clock {
 	unix := func(year int) int64 { return time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC).Unix() }
 	k := &clock{perTick: 1, perSecond: tenTo[t.Scale], tickNanos: tenTo[9-t.Scale]}
+	k.nanosFit = uint64(math.MaxInt64 / k.tickNanos)
 	switch t.Kind {
 	case native.KindDate:
 		k.days, k.last = true, (math.MaxUint16+1)*secondsPerDay-1
@@ -96,7 +98,8 @@ func (k *clock) split(ticks int64) (seconds, nanos int64) {
 	switch {
 	case k.perSecond == 1:
 		return ticks * k.perTick, 0
-	case k.perSecond == 1e9:
+	case uint64(ticks) <= k.nanosFit:
+		ticks *= k.tickNanos
 		return ticks / 1e9, ticks % 1e9 // a constant divisor is much cheaper
 	}
 	return ticks / k.perSecond, ticks % k.perSecond * k.tickNanos

@@ -26,12 +26,12 @@ func decodeJSON(t *native.Type, g reflect.Type, style style) (decoder, error) {
 	if holds(g, func(g reflect.Type) bool { return g == timeType }, nil) {
 		guide = g
 	}
-	unmarshal := json.Unmarshal
+	unmarshal, targets := json.Unmarshal, addresserOf(g)
 	if holds(g, isAny, nil) {
 		unmarshal = unmarshalExact
 	}
 	viaText := decodePrinted(decodeCells(func(_ *state, dst cursor, text []byte) error {
-		err := unmarshal(text, dst.value(g, 0).Addr().Interface())
+		err := unmarshal(text, targets.pointer(dst, 0))
 		if isObject {
 			parseNumbers(*at[map[string]any](dst, 0))
 		}

@@ -45,6 +45,7 @@ func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
 	if !isText && g.Kind() != reflect.Struct && g.Kind() != reflect.Map && !implements[json.Marshaler](g) {
 		return nil, errMismatch(t, g)
 	}
+	sources := addresserOf(g)
 	return func(s *state, c native.Column, src cursor, n int) error {
 		shape, base := s.shapeFor(w), len(s.members)
 		defer func() {
@@ -58,7 +59,7 @@ func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
 			case g == objectType:
 				object = *at[map[string]any](src, i)
 			case !isText:
-				object, err = throughJSON(src.value(g, i).Addr().Interface())
+				object, err = throughJSON(sources.pointer(src, i))
 			case s.strict:
 				err = errNeedsText
 			case *at[string](src, i) != "":

@@ -1,8 +1,11 @@
 package convert
 
 import (
+	"net/netip"
 	"reflect"
 	"time"
+
+	"github.com/shopspring/decimal"
 )
 
 // slabSize bounds the allocations that the rows of a window share, so that a
@@ -43,6 +46,10 @@ func memoryOf(g reflect.Type) *memory {
 		return timeMemory
 	case class == classByteArray && g.Len() == 16:
 		return uuidMemory
+	case class == classDecimal:
+		return decimalMemory
+	case class == classAddr:
+		return addrMemory
 	case isAny(g):
 		return anyMemory
 	case g.Kind() == reflect.Pointer || g.Kind() == reflect.Map:
@@ -59,6 +66,8 @@ var (
 	stringMemory  = typedMemory[string](true)
 	timeMemory    = typedMemory[time.Time](true)
 	uuidMemory    = typedMemory[[16]byte](true)
+	decimalMemory = typedMemory[decimal.Decimal](true)
+	addrMemory    = typedMemory[netip.Addr](true)
 	anyMemory     = typedMemory[any](false)
 	pointerMemory = typedMemory[*byte](false)
 	sliceMemory   = typedMemory[[]byte](false)
@@ -93,7 +102,7 @@ func typedMemory[T any](flat bool) *memory {
 
 // reflectedMemory has no load, which only simple types need.
 func reflectedMemory(g reflect.Type) *memory {
-	slice := reflect.SliceOf(g)
+	slice, values := reflect.SliceOf(g), addresserOf(g)
 	return &memory{
 		size: g.Size(),
 		alloc: func(n int) cursor {
@@ -102,13 +111,13 @@ func reflectedMemory(g reflect.Type) *memory {
 			}
 			return overValue(reflect.MakeSlice(slice, n, n))
 		},
-		set: func(dst cursor, i int, src cursor, j int) { dst.value(g, i).Set(src.value(g, j)) },
+		set: func(dst cursor, i int, src cursor, j int) { values.value(dst, i).Set(values.value(src, j)) },
 		gather: func(dst, src cursor, keys []uint32) {
 			for i, key := range keys {
-				dst.value(g, i).Set(src.value(g, int(key)))
+				values.value(dst, i).Set(values.value(src, int(key)))
 			}
 		},
-		clear: func(values cursor, n int) { reflect.SliceAt(g, values.p, n).Clear() },
+		clear: func(first cursor, n int) { reflect.SliceAt(g, first.p, n).Clear() },
 		zero:  overValue(reflect.New(g)),
 	}
 }

@@ -73,15 +73,14 @@ func decodeBigInts(t *native.Type, asDecimals bool) decoder {
 	words, signed, exp := max(t.Width*8/strconv.IntSize, 1), isSigned(t), int32(-t.Scale)
 	return func(_ *state, c native.Column, lo, hi int, dst cursor) error {
 		for start := lo; start < hi; start += perSlab {
-			src, out := cells(c, start), dst.from(start-lo)
 			ints := make([]big.Int, min(perSlab, hi-start))
-			digits := make([]big.Word, len(ints)*words)
-			for i := range ints {
-				n := &ints[i]
-				if wire.BigIntIn(n, digits[i*words:(i+1)*words:(i+1)*words], src.bytes(i, int(src.stride)), signed); asDecimals {
-					*at[decimal.Decimal](out, i) = newDecimal(n, exp)
+			data := c.(*native.FixedColumn).Data[start*t.Width:][:len(ints)*t.Width]
+			wire.BigInts(ints, make([]big.Word, len(ints)*words), data, signed)
+			for i, out := 0, dst.from(start-lo); i < len(ints); i++ {
+				if asDecimals {
+					*at[decimal.Decimal](out, i) = newDecimal(&ints[i], exp)
 				} else {
-					*at[big.Int](out, i) = *n
+					*at[big.Int](out, i) = ints[i]
 				}
 			}
 		}

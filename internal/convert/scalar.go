@@ -102,10 +102,20 @@ type byteColumn interface {
 //go:noinline
 func decodeCells(convert func(s *state, dst cursor, cell []byte) error) decoder {
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		column := c.(byteColumn)
-		for row := lo; row < hi; row++ {
-			if err := convert(s, dst.from(row-lo), column.At(row)); err != nil {
-				return refuse(s, c, row, err)
+		texts, _ := c.(*native.StringColumn)
+		var fixed cursor
+		if texts == nil {
+			fixed = cells(c, lo)
+		}
+		for i := range hi - lo {
+			var cell []byte
+			if texts == nil {
+				cell = fixed.bytes(i, int(fixed.stride))
+			} else {
+				cell = texts.At(lo + i)
+			}
+			if err := convert(s, dst.from(i), cell); err != nil {
+				return refuse(s, c, lo+i, err)
 			}
 		}
 		return nil

@@ -26,8 +26,9 @@ func decodeText(t *native.Type, g reflect.Type) decoder {
 			return err
 		})
 	case unmarshalsText(g):
+		targets := addresserOf(g)
 		return decodeCells(func(_ *state, dst cursor, text []byte) error {
-			return dst.value(g, 0).Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText(text)
+			return targets.pointer(dst, 0).(encoding.TextUnmarshaler).UnmarshalText(text)
 		})
 	case class == classString:
 		return decodeStrings(func(b []byte) string { return string(b) }, cutStrings)
@@ -138,7 +139,7 @@ type textReader func(s *state, src cursor) ([]byte, error)
 
 // textOf returns nil if g has no text.
 func textOf(g reflect.Type) textReader {
-	switch class := classOf(g); {
+	switch class, sources := classOf(g), addresserOf(g); {
 	case class == classTime:
 		return func(s *state, src cursor) ([]byte, error) {
 			s.text = appendRFC3339(s.text[:0], *at[time.Time](src, 0))
@@ -146,7 +147,7 @@ func textOf(g reflect.Type) textReader {
 		}
 	case marshalsText(g):
 		return func(_ *state, src cursor) ([]byte, error) {
-			return src.value(g, 0).Addr().Interface().(encoding.TextMarshaler).MarshalText()
+			return sources.pointer(src, 0).(encoding.TextMarshaler).MarshalText()
 		}
 	case class.text(): // a slice starts like a string
 		return func(_ *state, src cursor) ([]byte, error) { return wire.StringBytes(*at[string](src, 0)), nil }
@@ -154,7 +155,7 @@ func textOf(g reflect.Type) textReader {
 		return func(_ *state, src cursor) ([]byte, error) { return src.bytes(0, g.Len()), nil }
 	case class.machineNumber() && g != durationType:
 		return func(s *state, src cursor) ([]byte, error) {
-			s.text = appendNumber(s.text[:0], src.value(g, 0))
+			s.text = appendNumber(s.text[:0], sources.value(src, 0))
 			return s.text, nil
 		}
 	}
@@ -181,8 +182,13 @@ func encodeText(t *native.Type, g reflect.Type) encoder {
 		return nil
 	case t.Kind == native.KindString && class.text() && !marshalsText(g):
 		return encodeStrings
+	case t.Kind == native.KindFixedString && class.text() && !marshalsText(g):
+		return encodeCells(g, func(_ *state, cell []byte, src cursor) error { return pad(cell, wire.StringBytes(*at[string](src, 0))) })
 	case class == classByteArray && g.Len() == t.Width:
-		text = func(_ *state, src cursor) ([]byte, error) { return src.bytes(0, t.Width), nil }
+		return encodeCells(g, func(s *state, cell []byte, src cursor) error {
+			copy(cell, src.bytes(0, len(cell)))
+			return unless(!s.strict, errNeedsText)
+		})
 	}
 	return func(s *state, c native.Column, src cursor, n int) error {
 		for i := range n {
@@ -191,14 +197,11 @@ func encodeText(t *native.Type, g reflect.Type) encoder {
 			case err != nil:
 			case s.strict && !class.text():
 				err = errNeedsText
-			case t.Kind != native.KindFixedString:
+			case t.Kind == native.KindFixedString:
+				err = pad(newCells(c, 1).bytes(0, t.Width), b)
+			default:
 				c.(*native.StringColumn).Append(b)
 				err = t.CheckState(b)
-			case len(b) > t.Width:
-				err = fmt.Errorf("it has %d bytes", len(b))
-			default:
-				cell := newCells(c, 1).bytes(0, t.Width)
-				clear(cell[copy(cell, b):])
 			}
 			if err != nil {
 				return reject(i, src.value(g, i).Interface(), err)
@@ -206,6 +209,17 @@ func encodeText(t *native.Type, g reflect.Type) encoder {
 		}
 		return nil
 	}
+}
+
+// pad fills the cell of a FixedString.
+func pad(cell, text []byte) error {
+	if len(text) > len(cell) {
+		return fmt.Errorf("it has %d bytes", len(text))
+	}
+	if n := copy(cell, text); n < len(cell) {
+		clear(cell[n:])
+	}
+	return nil
 }
 
 // encodeStrings also serves []byte, which starts like a string.

@@ -115,15 +115,16 @@ func encodeTuples(t *native.Type, g reflect.Type) (encoder, error) {
 func encodeTuplesViaArray(t *native.Type, g reflect.Type) (encoder, error) {
 	array := reflect.ArrayOf(len(t.Elems), g.Elem())
 	arrays, err := encodeTuples(t, array)
+	sources, elements, size := addresserOf(g), addresserOf(g.Elem()), g.Elem().Size()
 	return func(s *state, c native.Column, src cursor, n int) error {
 		for i := range n {
-			v := src.value(g, i)
+			v := sources.value(src, i)
 			if v.Len() != len(t.Elems) {
 				return reject(i, v.Interface(), fmt.Errorf("it needs %d elements", len(t.Elems)))
 			}
 			var elems cursor
-			if g.Kind() == reflect.Slice {
-				elems = overValue(v)
+			if v.Kind() == reflect.Slice {
+				elems, _ = src.elements(i, size)
 			} else {
 				elems = overValue(reflect.New(array))
 				for j, name := range t.Names {
@@ -131,7 +132,7 @@ func encodeTuplesViaArray(t *native.Type, g reflect.Type) (encoder, error) {
 					if !elem.IsValid() {
 						return reject(i, v.Interface(), fmt.Errorf("it has no key %q", name))
 					}
-					elems.value(array, 0).Index(j).Set(elem)
+					elements.value(cursor{elems.p, size}, j).Set(elem)
 				}
 			}
 			if err := arrays(s, c, elems, 1); err != nil {

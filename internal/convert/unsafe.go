@@ -119,6 +119,25 @@ func pointeeOf(v any) (cursor, bool) {
 	return cursor{p: p}, p != nil
 }
 
+// An addresser points at the values of one Go type. It spares each the lookup
+// of the pointer's type that [cursor.value] makes.
+type addresser struct{ pointerType typeID }
+
+func addresserOf(g reflect.Type) addresser {
+	return addresser{typeOf(reflect.Zero(reflect.PointerTo(g)).Interface())}
+}
+
+// pointer returns a pointer to value i.
+func (a addresser) pointer(c cursor, i int) (pointer any) {
+	*(*box)(unsafe.Pointer(&pointer)) = box{a.pointerType, c.from(i).p}
+	return pointer
+}
+
+// value returns value i, addressable.
+func (a addresser) value(c cursor, i int) reflect.Value {
+	return reflect.ValueOf(a.pointer(c, i)).Elem()
+}
+
 // boxing tells how the values of a type go in an interface.
 type boxing struct {
 	id     typeID

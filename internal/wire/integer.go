@@ -43,22 +43,33 @@ func PutInt(b []byte, v int64) {
 
 // BigInt sets z to the little-endian integer in b, reusing z's memory, and returns z.
 func BigInt(z *big.Int, b []byte, signed bool) *big.Int {
-	return BigIntIn(z, Extend(z.Bits()[:0], (len(b)+wordSize-1)/wordSize), b, signed)
+	var one [1]big.Int
+	BigInts(one[:], Extend(z.Bits()[:0], (len(b)+wordSize-1)/wordSize), b, signed)
+	*z = one[0]
+	return z
 }
 
-// BigIntIn is BigInt for a z that is to keep its digits in words, which are just enough for b.
-func BigIntIn(z *big.Int, words []big.Word, b []byte, signed bool) *big.Int {
-	negative := signed && b[len(b)-1] >= 0x80
-	if len(words) == 1 {
-		words[0] = big.Word(Int(b, signed))
-	} else {
+// BigInts divides b among ints. They keep their digits in words, which are just enough.
+func BigInts(ints []big.Int, words []big.Word, b []byte, signed bool) {
+	each := 1
+	if len(b) == len(words)*wordSize {
 		copy(Bytes(words), b)
+		each = len(words) / len(ints)
+	} else {
+		for i, width := 0, len(b)/len(ints); i < len(words); i++ {
+			words[i] = big.Word(Int(b[i*width:][:width], signed))
+		}
 	}
-	if !negative {
-		return z.SetBits(words)
+	for i := range ints {
+		own := words[i*each:][:each:each]
+		negative := signed && int(own[each-1]) < 0
+		if negative {
+			negate(own)
+		}
+		if z := ints[i].SetBits(own); negative {
+			z.Neg(z)
+		}
 	}
-	negate(words)
-	return z.Neg(z.SetBits(words))
 }
 
 // PutBigInt fills b, of at most 32 bytes, with z and reports whether z fits.
