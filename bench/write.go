@@ -6,12 +6,14 @@ import (
 	"context"
 	"database/sql"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/chnative/chnative"
+	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/sqldriver"
 )
 
@@ -36,7 +38,34 @@ func insert[T any](rows []T) side {
 
 // inserters send the rows as they encode them.
 func (t table[T]) inserters(rows []T) map[string]side {
-	return map[string]side{ours: insert(rows), chGo: t.chGoWriter(rows, peerBlock), clickhouseGo: clickhouseGoWriter(rows, peerBlock)}
+	return map[string]side{ours: insert(rows), chGo: t.chGoWriter(rows, peerBlock), clickhouseGo: clickhouseGoWriter(rows, peerBlock), floor: t.pretender(rows)}
+}
+
+// pretender encodes nothing. It looks at each row once, and sends as many by repeating one ready block.
+func (t table[T]) pretender(rows []T) side {
+	var ready *native.Block
+	for block, err := range chnative.Encode(must(native.NewBlock(t.structure)), func(yield func(T, error) bool) {
+		for i := 0; i < len(rows) && yield(rows[i], nil); i++ {
+		}
+	}) {
+		ready = must(block, err)
+		break
+	}
+	return withOurs(func(client *chnative.Client) func() uint64 {
+		return func() (sum uint64) {
+			check(client.InsertBlocks(ctx, sink, func(yield func(*native.Block, error) bool) {
+				for part := range slices.Chunk(rows, ready.Rows()) {
+					for i := range part {
+						sum += t.sum(part[i])
+					}
+					if len(part) == ready.Rows() && !yield(ready, nil) {
+						return
+					}
+				}
+			}))
+			return 0
+		}
+	})
 }
 
 // batchers hold all the rows before they send any.
@@ -49,7 +78,7 @@ func (t table[T]) batchers(rows []T) map[string]side {
 			}
 			check(batch.Send(ctx))
 		}),
-		chGo: t.chGoWriter(rows, len(rows)), clickhouseGo: clickhouseGoWriter(rows, len(rows)),
+		chGo: t.chGoWriter(rows, len(rows)), clickhouseGo: clickhouseGoWriter(rows, len(rows)), floor: t.pretender(rows),
 	}
 }
 

@@ -3,6 +3,7 @@ package native
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/chnative/chnative/internal/wire"
 )
@@ -187,15 +188,26 @@ func (c *JSONColumn) encode(e *encoder) func() {
 	if !c.flattened {
 		parts = append(parts, shared.ArrayColumn)
 	}
-	return columns(parts).encode(e)
+	writeData := columns(parts).encode(e)
+	return func() {
+		writeData()
+		for _, column := range listed {
+			column.Truncate(0)
+			pathColumns.Put(column)
+		}
+	}
 }
+
+// pathColumns are empty Dynamic columns for split, which would otherwise make several times a block's size in garbage.
+var pathColumns = sync.Pool{New: func() any { return new(VariantColumn) }}
 
 // split is the counterpart of merge. It makes a column for each of paths.
 func (c *JSONColumn) split(value *encoder, paths []uint32) (listed []Column, shared sharedData) {
 	rows, byPath := len(c.Offsets), make([]*VariantColumn, len(c.Names))
 	for _, path := range paths {
-		byPath[path] = &VariantColumn{typed: c.Values.typed, flattened: c.flattened}
-		byPath[path].AppendZeros(rows)
+		column := pathColumns.Get().(*VariantColumn)
+		byPath[path], column.typed, column.flattened = column, c.Values.typed, c.flattened
+		column.AppendZeros(rows)
 	}
 	shared = newSharedData()
 	shared.Offsets = make(Offsets, rows)

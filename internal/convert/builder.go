@@ -87,16 +87,13 @@ func (b *builder) add(values []any, recent []recentEncoder) error {
 	if len(values) != len(recent) {
 		return fmt.Errorf("row %d has %d values for the %d columns %q", b.taken+b.rows, len(values), len(recent), schemaOf(b.block).names)
 	}
-	for i, f := range b.block.Fields {
-		err := recent[i].encode(&b.state, f.Column, &values[i])
-		if err != nil {
-			err = b.orDefault(i, err)
-		}
-		if err != nil {
+	fields := b.block.Fields[:len(values)]
+	for i := range values {
+		if err := recent[i].encode(&b.state, fields[i].Column, &values[i]); err != nil && b.orDefault(i, err) != nil {
 			for j := range i + 1 {
 				b.truncate(j)
 			}
-			return explain(err, f, reflect.TypeOf(values[i]), b.taken+b.rows, true)
+			return explain(err, fields[i], reflect.TypeOf(values[i]), b.taken+b.rows, true)
 		}
 	}
 	b.rows++

@@ -124,7 +124,7 @@ func (w *jsonWriter) flatten(s *state, shape *jsonShape, node *jsonNode, object 
 	if err := s.enter(); err != nil {
 		return err
 	}
-	for _, m := range shape.members(make([]jsonMember, 0, 16), w, node, object) {
+	for _, m := range shape.members(make([]jsonMember, 0, 8), w, node, object) {
 		if m.typed >= 0 {
 			s.members = append(s.members, m)
 			continue

@@ -83,12 +83,11 @@ func cells(c native.Column, lo int) cursor {
 func newCells(c native.Column, n int) cursor {
 	column := c.(*native.FixedColumn)
 	start, width := len(column.Data), column.Type().Width
-	if end := start + n*width; end <= cap(column.Data) {
-		column.Data = column.Data[:end] // unlike Extend, this writes no pointer
-	} else {
-		column.Data = wire.Extend(column.Data, n*width)
+	if start+n*width > cap(column.Data) {
+		column.Data = wire.Extend(column.Data, n*width)[:start]
 	}
-	return overBytes(column.Data[start:], width)
+	column.Data = column.Data[:start+n*width] // unlike Extend, this writes no pointer
+	return overBytes(column.Data, width).field(uintptr(start))
 }
 
 // A byteColumn is a column whose values are byte strings.
