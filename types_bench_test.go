@@ -3,6 +3,7 @@ package chnative_test
 import (
 	"bytes"
 	"database/sql"
+	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 	"math/big"
@@ -95,6 +96,8 @@ func BenchmarkTypes(b *testing.B) {
 	benchmarkType(b, "Map(String, UInt32)", func(i int) map[string]uint32 { return map[string]uint32{word(i): 1, word(i / 10): 2, "n": 3} })
 	benchmarkType(b, "Map(UInt16, String)", func(i int) map[uint16]string { return map[uint16]string{uint16(i): "a", 1: "b", 2: word(i)} })
 	benchmarkType(b, "Map(String, Array(String))", func(i int) map[string][]string { return map[string][]string{word(i): words[:2], "n": nil} })
+	benchmarkType(b, "Int64", func(i int) cents { return cents{int64(i)} })
+	benchmarkType(b, "String", func(i int) label { return label{word(i)} })
 	benchmarkType(b, "Variant(Int64, String)", func(i int) any { return []any{int64(i), word(i)}[i%2] })
 	benchmarkType(b, "Dynamic", func(i int) any { return []any{int64(i), word(i), 0.5}[i%3] })
 	benchmarkType(b, "JSON", func(i int) map[string]any {
@@ -102,6 +105,26 @@ func BenchmarkTypes(b *testing.B) {
 	})
 	benchmarkType(b, "JSON", func(i int) point { return point{float64(i), 2.5, word(i)} })
 	benchmarkType(b, "JSON", func(i int) string { return string(must(json.Marshal(point{float64(i), 2.5, word(i)}))) })
+}
+
+// cents and label convert themselves, as users' types do.
+type (
+	cents struct{ n int64 }
+	label struct{ text string }
+)
+
+func (c cents) Value() (driver.Value, error) { return c.n, nil }
+
+func (c *cents) Scan(value any) error {
+	c.n = value.(int64)
+	return nil
+}
+
+func (l label) MarshalText() ([]byte, error) { return []byte(l.text), nil }
+
+func (l *label) UnmarshalText(text []byte) error {
+	l.text = string(text)
+	return nil
 }
 
 func orNil[T any](i int, value T) *T {

@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"bytes"
 	"errors"
 	"math"
 	"math/big"
@@ -174,8 +173,8 @@ func encodeDecimals(t *native.Type) encoder {
 		out := newCells(c, n)
 		for i := range n {
 			d := at[decimal.Decimal](src, i)
-			if n := peekCoefficient(d); n != nil && n.IsInt64() {
-				if v, ok := scaleWord(n.Int64(), int64(d.Exponent())+scale, digits); ok {
+			if n := peekCoefficient(d); n != nil {
+				if v, ok := scaleWord(n, int64(d.Exponent())+scale, digits); ok {
 					storeWord(out.from(i), v)
 					continue
 				}
@@ -196,13 +195,13 @@ func wordDigits(t *native.Type) int64 {
 	return int64(min(t.Precision, len(tenTo)-1))
 }
 
-// scaleWord returns v × 10^shift, unless that needs a division or more digits.
-func scaleWord(v, shift, digits int64) (int64, bool) {
-	if shift < 0 || shift > digits {
-		return 0, false
+// scaleWord returns n × 10^shift, unless that needs a division or more digits.
+func scaleWord(n *big.Int, shift, digits int64) (int64, bool) {
+	words := n.Bits()
+	if len(words) != 1 || shift < 0 || shift > digits {
+		return 0, len(words) == 0 && digits > 0
 	}
-	limit := tenTo[digits-shift]
-	return v * tenTo[shift], -limit < v && v < limit
+	return int64(words[0]) * tenTo[shift] * int64(n.Sign()), uint64(words[0]) < uint64(tenTo[digits-shift])
 }
 
 // storeWord fills the cell of a Decimal, which is as wide as the cursor's stride.
@@ -259,7 +258,7 @@ var powersOfTen = func() (all [80]big.Int) {
 // storeScaled fills a cell of an integer or Decimal column with n × 10^exp.
 func (s *state) storeScaled(t *native.Type, cell []byte, n *big.Int, exp int) error {
 	shift := int64(exp) + int64(t.Scale)
-	if v, ok := scaleWord(n.Int64(), shift, wordDigits(t)); ok && n.IsInt64() {
+	if v, ok := scaleWord(n, shift, wordDigits(t)); ok {
 		storeWord(overBytes(cell, len(cell)), v)
 		return nil
 	}
@@ -303,8 +302,17 @@ func (s *state) appendScaled(out, cell []byte, signed bool, scale int) []byte {
 	for len(out)-start <= scale {
 		out = slices.Insert(out, start, '0')
 	}
-	out = slices.Insert(out, len(out)-scale, '.')
-	return bytes.TrimSuffix(bytes.TrimRight(out, "0"), []byte{'.'})
+	point, end := len(out)-scale, len(out)
+	for end > point && out[end-1] == '0' {
+		end--
+	}
+	if end == point {
+		return out[:end]
+	}
+	out = append(out[:end], 0)
+	copy(out[point+1:], out[point:])
+	out[point] = '.'
+	return out
 }
 
 // decimalSummary avoids spelling out the zeros of a huge exponent.

@@ -195,8 +195,13 @@ func peekCoefficient(d *decimal.Decimal) *big.Int {
 	if !decimalIsMirrored {
 		return nil
 	}
-	return (*decimalParts)(unsafe.Pointer(d)).value
+	if value := (*decimalParts)(unsafe.Pointer(d)).value; value != nil {
+		return value
+	}
+	return &zeroCoefficient
 }
+
+var zeroCoefficient big.Int
 
 // coefficientOf returns d's coefficient, which must not be changed.
 func coefficientOf(d decimal.Decimal) *big.Int {
