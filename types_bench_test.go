@@ -103,6 +103,9 @@ func BenchmarkTypes(b *testing.B) {
 	benchmarkType(b, "JSON", func(i int) map[string]any {
 		return map[string]any{word(i): int64(i), "user": map[string]any{"id": 0.5}}
 	})
+	benchmarkType(b, "JSON", func(i int) json.RawMessage {
+		return fmt.Appendf(nil, `{"tags":[%q,"b\n"],"scores":[%d,2.5,3],"items":[{"id":%[2]d},{"id":2,"gift":true}]}`, word(i), i)
+	})
 	benchmarkType(b, "JSON", func(i int) point { return point{float64(i), 2.5, word(i)} })
 	benchmarkType(b, "JSON", func(i int) string { return string(must(json.Marshal(point{float64(i), 2.5, word(i)}))) })
 }

@@ -107,11 +107,15 @@ func measureTable[T any](b *bench, t table[T]) {
 	if t.chGoSetting != "" {
 		d.read("Blocks, as text", compress.LZ4, true, d.blockReaders(chnative.Settings{t.chGoSetting: 1}))
 	}
-	for _, method := range methods {
-		d.write("Insert", method, func() map[string]side { return t.inserters(d.all()) })
-	}
+	d.measureInserts(methods)
 	for _, method := range methods[:2] {
 		d.write("Batch", method, func() map[string]side { return t.batchers(d.all()) })
+	}
+}
+
+func (d *dataset[T]) measureInserts(methods []compress.Method) {
+	for _, method := range methods {
+		d.write("Insert", method, func() map[string]side { return d.inserters(d.all()) })
 	}
 }
 

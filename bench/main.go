@@ -56,6 +56,7 @@ func main() {
 	measureTable(b, decimals)
 	measureTable(b, sparse)
 	measureTable(b, documents)
+	newDataset(b, documentTexts, documentTexts.rows).measureInserts(methods[:2])
 	measureTable(b, visits)
 	if *pprofFile != "" {
 		b.writeProfile(*pprofFile)

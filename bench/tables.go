@@ -436,3 +436,25 @@ var documents = table[documentRow]{
 		}}
 	},
 }
+
+type documentText struct {
+	ID  uint64
+	Doc string
+}
+
+// documentTexts are the documents as text, which the peers leave for the server to parse.
+var documentTexts = table[documentText]{
+	name: "JSON text", rows: documents.rows, structure: documents.structure,
+	generate: func(i int, random *rand.Rand) documentText {
+		return documentText{uint64(i), string(must(json.Marshal(documents.generate(i, random).Doc)))}
+	},
+	sum: func(r documentText) uint64 { return r.ID + textSum(r.Doc) },
+	mapping: func() mapping[documentText] {
+		var id proto.ColUInt64
+		var doc proto.ColJSONStr
+		return mapping[documentText]{columns: columnsOf("ID", &id, "Doc", &doc), put: func(r *documentText) {
+			id.Append(r.ID)
+			doc.Append(r.Doc)
+		}}
+	},
+}

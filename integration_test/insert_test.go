@@ -167,7 +167,7 @@ func TestALongInsertNoticesAnException(t *testing.T) {
 
 	mine := errors.New("the source failed")
 	is(t, chnative.InsertSeq(e.ctx, conn, table, func(yield func(uint64, error) bool) {
-		for n := uint64(10); n < 200_000 && yield(n, nil); n++ {
+		for n := uint64(10); n < 600_000 && yield(n, nil); n++ {
 		}
 		yield(0, mine)
 	}), mine, chnative.ErrOutcomeUnknown)

@@ -112,6 +112,33 @@ func TestJSONWhoseShapeChanges(t *testing.T) {
 	}
 }
 
+func TestJSONTextFromOneBuffer(t *testing.T) {
+	e := newEnv(t)
+	table := e.table("doc JSON(m Map(String, UInt8), SKIP s)")
+	batch := must(chnative.NewBatch[[]byte](e.ctx, e.client, table))
+	var buffer []byte
+	var want []string
+	for _, doc := range [][2]string{
+		{`{"m":{"a":1,"b":2},"z":"x"}`, `{"m":{"a":1,"b":2},"z":"x"}`},
+		{`{"m":{"a":3,"b":4},"z":"y"}`, `{"m":{"a":3,"b":4},"z":"y"}`},
+		{`{"m":{"b":5,"b":6},"z":"w"}`, `{"m":{"b":6},"z":"w"}`},
+		{`{"m":{"b":7,"c":8},"z":"v"}`, `{"m":{"b":7,"c":8},"z":"v"}`},
+		{" {\n\t\"z\" : 1 , \"a\" : { \"s\" : -2.5e0 } , \"s\" : { \"t\" : 3 } }\r\n", `{"a":{"s":-2.5},"m":{},"z":1}`},
+		{`{"a":{"b":1},"z":2,"a":{"c":3},"z":null}`, `{"a":{"c":3},"m":{}}`},
+		{`{"l":[{"k":"a","o":{"p":[1,2]}},{"k":"b"}],"\u007a":"\"\u00e9\n"}`, `{"l":[{"k":"a","o":{"p":[1,2]}},{"k":"b"}],"m":{},"z":"\"é\n"}`},
+	} {
+		buffer = append(buffer[:0], doc[0]...)
+		check(t, batch.Append(buffer))
+		want = append(want, doc[1])
+		for bad, cause := range map[string]string{`{"a":1`: "incomplete", `{"a":01}`: "'1' at offset 6", `{} 1`: "more follows", `[]`: "not a JSON object", `{"m":{"a":256}}`: "out of range"} {
+			fails(t, batch.Append([]byte(bad)), cause)
+		}
+	}
+	clear(buffer)
+	check(t, batch.Send(e.ctx))
+	e.holds("SELECT doc FROM "+table+" SETTINGS output_format_json_quote_64bit_integers = 0 FORMAT TSVRaw", strings.Join(want, "\n"))
+}
+
 func TestSQLRunsOfAPreparedInsertThatDiffer(t *testing.T) {
 	e := newEnv(t)
 	table := e.table("a UInt8, b UInt8")

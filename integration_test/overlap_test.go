@@ -111,24 +111,24 @@ func TestALongInsertIsCheckedInParts(t *testing.T) {
 		ID    uint32
 		Small int
 	}
-	rows, table := make([]row, 600_000), e.table("id UInt32, small UInt8")
+	rows, table := make([]row, 1_200_000), e.table("id UInt32, small UInt8")
 	for i := range rows {
 		rows[i] = row{uint32(i), i % 256}
 	}
-	rows[590_000].Small, rows[400_001].Small = 256, -1
+	rows[1_190_000].Small, rows[400_001].Small = 256, -1
 	fails(t, chnative.Insert(e.ctx, e.client, table, rows), "row 400001", "-1")
 	e.holds("SELECT count() FROM "+table, "0")
 
-	rows[590_000].Small, rows[400_001].Small = 590_000%256, 400_001%256
+	rows[1_190_000].Small, rows[400_001].Small = 1_190_000%256, 400_001%256
 	check(t, chnative.Insert(e.ctx, e.client, table, rows))
-	e.holds("SELECT uniqExact(id), countIf(small = id % 256) FROM "+table, "600000\t600000")
+	e.holds("SELECT uniqExact(id), countIf(small = id % 256) FROM "+table, "1200000\t1200000")
 
 	var calls int64
-	counted := make([]struct{ N counter }, 600_000)
+	counted := make([]struct{ N counter }, 1_200_000)
 	for i := range counted {
 		counted[i].N.calls = &calls
 	}
 	table = e.table("n Int64")
 	check(t, chnative.Insert(e.ctx, e.client, table, counted))
-	e.holds("SELECT uniqExact(n) FROM "+table, "600000")
+	e.holds("SELECT uniqExact(n) FROM "+table, "1200000")
 }

@@ -364,6 +364,7 @@ func TestJSONTextIsNeverRepaired(t *testing.T) {
 	table := e.table("doc JSON")
 	for _, bad := range []string{"\xff", `\ud83d`, `\ude00`, `\ud83d \ude00`, `\ud83d\n`, `\ud83d\ud83d\ude00`} {
 		fails(t, chnative.Insert(e.ctx, e.client, table, []string{`{"a":"` + bad + `"}`}), "UTF-8")
+		fails(t, chnative.Insert(e.ctx, e.client, table, []map[string]any{{"a": json.RawMessage(`"` + bad + `"`)}}), "UTF-8")
 	}
 	check(t, chnative.Insert(e.ctx, e.client, table, []string{`{"a":"\uD83D\ude00\\ud83d\ufffd"}`}))
 	e.holds("SELECT hex(doc.a::String) FROM "+table, "F09F98805C7564383364EFBFBD")

@@ -21,7 +21,7 @@ func NewArgument(name string, t *native.Type, value any, zone string, strictNull
 	f := native.Field{Name: name, Column: native.NewColumn(t)}
 	a := &Argument{column: f.Column}
 	a.setZone(zone)
-	err := encodeAny(&a.state, f.Column, value)
+	err := encodeBoxed(&a.state, f.Column, overOne(&value), 1)
 	if err != nil && asCell(err).null && !strictNull {
 		appendDefault(f.Column)
 	} else if err != nil {

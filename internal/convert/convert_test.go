@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"reflect"
 	"testing"
 	"time"
 
@@ -91,6 +92,29 @@ func TestDecimalsAroundTheSizeOfAWord(t *testing.T) {
 			if got, err := arg.Value(); err != nil || !got.(decimal.Decimal).Equal(want) {
 				t.Fatalf("%T %[1]v in %v is %v (%v)", value, typ, got, err)
 			}
+		}
+	}
+}
+
+func TestTicksAroundTheRangeOfNanoseconds(t *testing.T) {
+	for scale := range 10 {
+		k := clockOf(mustParseType(fmt.Sprintf("DateTime64(%d)", scale)))
+		for _, ticks := range []int64{-1, 0, 1, int64(k.nanosFit) - 1, int64(k.nanosFit), int64(k.nanosFit) + 1} {
+			got := k.time(ticks, time.UTC)
+			if sum := decimal.New(got.Unix(), 0).Add(decimal.New(int64(got.Nanosecond()), -9)); !sum.Equal(decimal.New(ticks, int32(-scale))) {
+				t.Errorf("%d ticks of scale %d are %v", ticks, scale, got)
+			}
+		}
+	}
+}
+
+func TestBoundsOfIntegersThatWait(t *testing.T) {
+	for pair, want := range map[[2]reflect.Kind][2]int64{
+		{reflect.Int64, reflect.Int8}: {-128, 127}, {reflect.Int64, reflect.Uint32}: {0, math.MaxUint32}, {reflect.Int64, reflect.Uint64}: {0, math.MaxInt64},
+		{reflect.Uint64, reflect.Int16}: {0, math.MaxInt16}, {reflect.Uint64, reflect.Int64}: {0, math.MaxInt64}, {reflect.Int64, reflect.Bool}: {0, 1},
+	} {
+		if least, most := boundsOf(castBetween(pair[0], pair[1])); [2]int64{least, most} != want {
+			t.Errorf("%v into %v: from %d to %d", pair[0], pair[1], least, most)
 		}
 	}
 }

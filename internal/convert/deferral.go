@@ -64,7 +64,7 @@ func boundsOf(cast cast) (least, most int64) {
 	for most = math.MaxInt64; !takes(most); {
 		most >>= 1
 	}
-	if takes(^most) && takes(-1) {
+	if takes(^most) {
 		least = ^most
 	}
 	return least, most

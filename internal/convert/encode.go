@@ -199,22 +199,29 @@ func (s *state) scratch(m *memory, n int) cursor {
 	return room
 }
 
-//go:noinline
 func encodeInterfaces(g reflect.Type) encoder {
-	interfaces, hasMethods := addresserOf(g), !isAny(g)
-	return func(s *state, c native.Column, src cursor, n int) error {
-		var recent recentEncoder
-		for i := range n {
-			value := at[any](src, i)
-			if hasMethods {
-				value = new(interfaces.value(src, i).Interface())
-			}
-			if err := recent.encode(s, c, value); err != nil {
-				return atRow(err, i)
-			}
-		}
-		return nil
+	if isAny(g) {
+		return encodeBoxed
 	}
+	interfaces := addresserOf(g)
+	return func(s *state, c native.Column, src cursor, n int) error {
+		boxes := make([]any, n)
+		for i := range boxes {
+			boxes[i] = interfaces.value(src, i).Interface()
+		}
+		return encodeBoxed(s, c, over(boxes), n)
+	}
+}
+
+// encodeBoxed encodes empty interfaces.
+func encodeBoxed(s *state, c native.Column, src cursor, n int) error {
+	var recent recentEncoder
+	for i := range n {
+		if err := recent.encode(s, c, at[any](src, i)); err != nil {
+			return atRow(err, i)
+		}
+	}
+	return nil
 }
 
 // A recentEncoder encodes interfaces into columns of one type. It remembers
@@ -284,10 +291,6 @@ func guarded(g reflect.Type, values encoder) encoder {
 		}
 		return values(s, c, src, n)
 	}
-}
-
-func encodeAny(s *state, c native.Column, value any) error {
-	return new(recentEncoder).encode(s, c, &value)
 }
 
 //go:noinline

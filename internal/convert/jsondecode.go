@@ -78,11 +78,11 @@ func unmarshalExact(text []byte, into any) error {
 	d := json.NewDecoder(bytes.NewReader(text))
 	d.UseNumber()
 	if err := d.Decode(into); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the JSON text is incomplete")
+		return errIncompleteJSON
 	} else if err != nil {
 		return err
 	}
-	return unless(len(bytes.TrimSpace(text[d.InputOffset():])) == 0, errors.New("more follows the JSON value"))
+	return unless(len(bytes.TrimSpace(text[d.InputOffset():])) == 0, errMoreJSON)
 }
 
 // parseNumbers replaces each json.Number, in place where it can.

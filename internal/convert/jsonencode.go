@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,11 +12,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
 
-	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
@@ -47,33 +44,28 @@ func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
 	}
 	sources := addresserOf(g)
 	return func(s *state, c native.Column, src cursor, n int) error {
-		shape, base := s.shapeFor(w), len(s.members)
+		shape, base, used := s.shapeFor(w), len(s.members), s.parser.used
 		defer func() {
 			clear(s.members[base:])
-			s.members = s.members[:base]
+			s.members, s.parser.used = s.members[:base], used
 		}()
 		for i := range n {
 			var object any
 			var err error
-			switch {
+			switch s.members, s.parser.used = s.members[:base], used; {
 			case g == objectType:
 				object = *at[map[string]any](src, i)
 			case !isText:
-				object, err = throughJSON(sources.pointer(src, i))
+				object, err = s.throughJSON(sources.pointer(src, i))
 			case s.strict:
 				err = errNeedsText
 			case *at[string](src, i) != "":
-				text := wire.StringBytes(*at[string](src, i))
-				if object, err = parseJSON(text); err == nil && !isUnicode(text) {
-					err = errors.New("it is not valid UTF-8, or has half of a surrogate pair")
+				object, err = s.parser.parse(*at[string](src, i))
+			}
+			if err == nil && object != nil {
+				if err = unless(isObject(object), errNotObject); err == nil {
+					err = w.flatten(s, shape, &shape.root, object)
 				}
-			}
-			members, ok := object.(map[string]any)
-			if err == nil && !ok && object != nil {
-				err = errors.New("it is not a JSON object")
-			}
-			if s.members = s.members[:base]; err == nil {
-				err = w.flatten(s, shape, &shape.root, members)
 			}
 			if err != nil {
 				return reject(i, src.value(g, i).Interface(), err)
@@ -86,57 +78,44 @@ func encodeJSON(t *native.Type, g reflect.Type) (encoder, error) {
 	}, nil
 }
 
+var errNotObject = errors.New("it is not a JSON object")
+
+func isObject(value any) bool {
+	switch value.(type) {
+	case map[string]any, *textField:
+		return true
+	}
+	return false
+}
+
 // throughJSON returns value as encoding/json sees it.
-func throughJSON(value any) (any, error) {
+func (s *state) throughJSON(value any) (any, error) {
 	text, err := json.Marshal(value)
 	if err != nil {
 		return nil, err
 	}
-	return parseJSON(text)
-}
-
-func parseJSON(text []byte) (generic any, err error) {
-	err = unmarshalExact(text, &generic)
-	return generic, err
-}
-
-// isUnicode reports whether valid JSON is free of what encoding/json would replace with U+FFFD.
-func isUnicode(text []byte) bool {
-	for rest, high := text, false; ; {
-		before, escape, found := bytes.Cut(rest, []byte{'\\'})
-		if !found {
-			return !high && utf8.Valid(text)
-		}
-		var unit uint64
-		if escape[0] == 'u' {
-			unit, _ = strconv.ParseUint(string(escape[1:5]), 16, 16)
-		}
-		if low := unit&0xfc00 == 0xdc00; low != high || high && len(before) != len("d800") {
-			return false
-		}
-		rest, high = escape[1:], unit&0xfc00 == 0xd800
-	}
+	return s.parser.parse(string(text))
 }
 
 // flatten pushes the values of an object that get a path of their own.
-func (w *jsonWriter) flatten(s *state, shape *jsonShape, node *jsonNode, object map[string]any) (err error) {
+func (w *jsonWriter) flatten(s *state, shape *jsonShape, node *jsonNode, object any) (err error) {
 	defer s.leave()
 	if err := s.enter(); err != nil {
 		return err
 	}
 	for _, m := range shape.members(make([]jsonMember, 0, 8), w, node, object) {
 		if m.typed >= 0 {
-			s.members = append(s.members, m)
+			s.members = append(s.members, jsonMember{m.jsonNode, withMaps(m.value)})
 			continue
 		}
 		if m.skipped {
 			continue
 		}
-		if m.value, err = generalize(m.value); err != nil {
+		if m.value, err = s.generalize(m.value); err != nil {
 			return err
 		}
-		if object, ok := m.value.(map[string]any); ok {
-			err = w.flatten(s, shape, m.jsonNode, object)
+		if isObject(m.value) {
+			err = w.flatten(s, shape, m.jsonNode, m.value)
 		} else if m.value != nil {
 			m.value, err = w.withType(s, m.value)
 			s.members = append(s.members, m)
@@ -155,17 +134,17 @@ func (w *jsonWriter) skips(path string) bool {
 
 // generalize leaves alone the values that have a ClickHouse type of their own,
 // and makes generic JSON of the others.
-func generalize(value any) (any, error) {
+func (s *state) generalize(value any) (any, error) {
 	switch v := value.(type) {
 	case nil, string, bool, int, int8, int16, int32, int64, uint, uint8, uint16, uint32, uint64, float32, float64,
-		json.Number, time.Time, uuid.UUID, netip.Addr, map[string]any, []any:
+		json.Number, time.Time, uuid.UUID, netip.Addr, map[string]any, *textField, []any:
 		return value, nil
 	case native.Variant:
 		if v.Type != "" && v.Value != nil {
 			return value, nil
 		}
 	}
-	return throughJSON(value)
+	return s.throughJSON(value)
 }
 
 // withType settles the type of a number or an array, as the server would but without loss.
@@ -173,8 +152,8 @@ func (w *jsonWriter) withType(s *state, value any) (any, error) {
 	switch v := value.(type) {
 	case json.Number:
 		return parseJSONNumber(v)
-	case map[string]any:
-		return native.Variant{Type: w.nested, Value: v}, nil
+	case map[string]any, *textField:
+		return native.Variant{Type: w.nested, Value: withMaps(v)}, nil
 	case []any:
 		return w.array(s, v)
 	}
@@ -186,9 +165,11 @@ func (w *jsonWriter) array(s *state, list []any) (_ any, err error) {
 	if err := s.enter(); err != nil {
 		return nil, err
 	}
-	elems, names, nulls, widens := make([]any, len(list)), map[string]bool{}, false, true
+	elems, nulls, widens := make([]any, len(list)), false, true
+	// Three names are enough to tell that the types are mixed.
+	names, last, lastName := make([]string, 0, 3), typeID(nil), ""
 	for i, elem := range list {
-		if elem, err = generalize(elem); err != nil {
+		if elem, err = s.generalize(elem); err != nil {
 			return nil, err
 		}
 		_, fromText := elem.(json.Number)
@@ -198,36 +179,39 @@ func (w *jsonWriter) array(s *state, list []any) (_ any, err error) {
 		switch v := elems[i].(type) {
 		case nil:
 			nulls = true
+			continue
 		case native.Variant:
-			names[v.Type] = true
+			last, lastName = nil, v.Type
 		default:
-			names[inferredName(reflect.TypeOf(v), 0)] = true
+			if typeOf(v) != last {
+				last, lastName = typeOf(v), inferredName(reflect.TypeOf(v), 0)
+			}
 			// In text, 1 beside 2.5 is a float that happens to be whole.
 			if n, ok := v.(int64); ok && (!fromText || n < -1<<53 || n > 1<<53) {
 				widens = false
 			}
 		}
-	}
-	if widens && names["float64"] && len(names) == 2 {
-		delete(names, "int64")
+		if len(names) < cap(names) && !slices.Contains(names, lastName) {
+			names = append(names, lastName)
+		}
 	}
 	name := "Dynamic"
-	if len(names) == 0 {
+	switch {
+	case len(names) == 0:
 		name = "Nullable(String)"
-	}
-	for only := range names {
-		if len(names) == 1 && only == w.nested && !nulls {
-			name = only
-		} else if len(names) == 1 {
-			name = nullableName(only)
-		}
+	case len(names) == 1 && names[0] == w.nested && !nulls:
+		name = w.nested
+	case len(names) == 1:
+		name = nullableName(names[0])
+	case len(names) == 2 && widens && slices.Contains(names, "int64") && slices.Contains(names, "float64"):
+		name = "Nullable(float64)"
 	}
 	return native.Variant{Type: "Array(" + name + ")", Value: elems}, nil
 }
 
 // parseJSONNumber returns the first of int64, uint64, *big.Int and float64 that holds n.
 func parseJSONNumber(n json.Number) (any, error) {
-	if !strings.ContainsAny(string(n), ".eE") && len(n) <= maxNumberText {
+	if !strings.ContainsFunc(string(n), func(r rune) bool { return r == '.' || r == 'e' || r == 'E' }) && len(n) <= maxNumberText {
 		if v, err := strconv.ParseInt(string(n), 10, 64); err == nil {
 			return v, nil
 		}

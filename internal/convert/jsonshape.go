@@ -51,7 +51,26 @@ type jsonMember struct {
 func byPath(a, b jsonMember) int { return strings.Compare(a.path, b.path) }
 
 // members returns those of an object that stands at node, in order, in the memory of out, which is empty.
-func (shape *jsonShape) members(out []jsonMember, w *jsonWriter, node *jsonNode, object map[string]any) []jsonMember {
+func (shape *jsonShape) members(out []jsonMember, w *jsonWriter, node *jsonNode, object any) []jsonMember {
+	text, isText := object.(*textField)
+	if !isText {
+		return shape.mapMembers(out, w, node, object.(map[string]any))
+	}
+	for f := text.next; f != nil; f = f.next {
+		out = append(out, jsonMember{shape.child(w, node, f.key), f.value})
+	}
+	slices.SortStableFunc(out, byPath)
+	// Of equal keys the last counts, as in encoding/json.
+	kept := out[:0]
+	for i, m := range out {
+		if i+1 == len(out) || m.jsonNode != out[i+1].jsonNode {
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}
+
+func (shape *jsonShape) mapMembers(out []jsonMember, w *jsonWriter, node *jsonNode, object map[string]any) []jsonMember {
 	for i := 0; i < len(object) && len(object) == len(node.last); i++ {
 		value, found := object[node.last[i].key]
 		if !found {

@@ -64,6 +64,7 @@ type state struct {
 	shapes       map[*jsonWriter]*jsonShape
 	// members is a stack, since JSON values can hold others.
 	members []jsonMember
+	parser  jsonParser
 	depth   int
 	// strict refuses conversions through text, while a Variant looks for the best member.
 	strict bool
@@ -75,7 +76,7 @@ type state struct {
 // enter guards against Go values that contain themselves.
 func (s *state) enter() error {
 	if s.depth++; s.depth > native.DefaultMaxDepth {
-		return fmt.Errorf("the value is nested more than %d deep", native.DefaultMaxDepth)
+		return errTooDeep
 	}
 	return nil
 }
@@ -83,6 +84,7 @@ func (s *state) enter() error {
 func (s *state) leave() { s.depth-- }
 
 var (
+	errTooDeep   = fmt.Errorf("the value is nested more than %d deep", native.DefaultMaxDepth)
 	errRange     = errors.New("out of range")
 	errInexact   = errors.New("not exactly representable")
 	errNull      = errors.New("the Go type cannot hold NULL")

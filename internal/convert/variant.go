@@ -94,11 +94,11 @@ func decodeWithType(t *native.Type, style style) (decoder, error) {
 
 // encodeWithType encodes native.Variant. A column of one type has no use for the choice.
 func encodeWithType(s *state, c native.Column, src cursor, n int) error {
+	_, chooses := c.(*native.VariantColumn)
 	for i := range n {
 		v := at[native.Variant](src, i)
-		_, chooses := c.(*native.VariantColumn)
 		if !chooses || v.Type == "" || v.Value == nil {
-			if err := encodeAny(s, c, v.Value); err != nil {
+			if err := encodeBoxed(s, c, overOne(&v.Value), 1); err != nil {
 				return atRow(err, i)
 			}
 			continue
@@ -107,7 +107,7 @@ func encodeWithType(s *state, c native.Column, src cursor, n int) error {
 		if err != nil {
 			return reject(i, v.Value, err)
 		}
-		member := memberPlan{t: t, values: func(s *state, c native.Column, src cursor, _ int) error { return encodeAny(s, c, *at[any](src, 0)) }}
+		member := memberPlan{t: t, values: encodeBoxed}
 		if err := member.encode(s, c, overOne(&v.Value), 1); err != nil {
 			return inside(err, i)
 		}
