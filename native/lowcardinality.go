@@ -46,16 +46,16 @@ func (c *LowCardinalityColumn) Key(value []byte) uint32 {
 		return key
 	}
 	dict := c.Dictionary.(dictionary)
-	for c.indexed = max(c.indexed, c.reserve()); c.indexed < dict.Len(); c.indexed++ {
-		c.index.Set(dict.At(c.indexed), uint32(c.indexed))
+	if c.indexed = max(c.indexed, c.reserve()); c.indexed < dict.Len() {
+		for ; c.indexed < dict.Len(); c.indexed++ {
+			c.index.Set(dict.At(c.indexed), uint32(c.indexed))
+		}
+		return c.Key(value)
 	}
-	key, ok := c.index.Find(value)
-	if !ok {
-		key = uint32(c.indexed)
-		dict.Append(value)
-		c.index.Set(value, key)
-		c.indexed++
-	}
+	key := uint32(c.indexed)
+	dict.Append(value)
+	c.index.Set(value, key)
+	c.indexed++
 	return key
 }
 

@@ -1,12 +1,14 @@
 package convert
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"net"
 	"net/netip"
 	"reflect"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -34,12 +36,14 @@ var hexPairs = func() (pairs [256][2]byte) {
 	return pairs
 }()
 
+const uuidTextSize = 36
+
 // uuidPlaces tells where in a UUID's text each byte of the wire goes.
 var uuidPlaces = [16]uint8{16, 14, 11, 9, 6, 4, 2, 0, 34, 32, 30, 28, 26, 24, 21, 19}
 
 func appendUUID(out, cell []byte) []byte {
 	out = append(out, "00000000-0000-0000-0000-000000000000"...)
-	text := out[len(out)-36:]
+	text := out[len(out)-uuidTextSize:]
 	for i, b := range cell[:len(uuidPlaces)] {
 		*(*[2]byte)(text[int(uuidPlaces[i]):]) = hexPairs[b]
 	}
@@ -50,9 +54,9 @@ func loadAddr(cell []byte) netip.Addr {
 	if len(cell) == 16 {
 		return netip.AddrFrom16([16]byte(cell))
 	}
-	var bytes [4]byte
-	binary.BigEndian.PutUint32(bytes[:], binary.LittleEndian.Uint32(cell))
-	return netip.AddrFrom4(bytes)
+	var octets [4]byte
+	binary.BigEndian.PutUint32(octets[:], binary.LittleEndian.Uint32(cell))
+	return netip.AddrFrom4(octets)
 }
 
 func storeAddr(cell []byte, addr netip.Addr) error {
@@ -64,8 +68,8 @@ func storeAddr(cell []byte, addr netip.Addr) error {
 	case len(cell) == 16:
 		*(*[16]byte)(cell) = addr.As16()
 	case addr.Is4() || addr.Is4In6():
-		bytes := addr.As4()
-		binary.LittleEndian.PutUint32(cell, binary.BigEndian.Uint32(bytes[:]))
+		octets := addr.As4()
+		binary.LittleEndian.PutUint32(cell, binary.BigEndian.Uint32(octets[:]))
 	default:
 		return errors.New("not an IPv4 address")
 	}
@@ -86,24 +90,49 @@ func decodeIdentifiers(t *native.Type, g reflect.Type) decoder {
 			swapUUIDs(dst, cells(c, lo), hi-lo)
 			return nil
 		}
+	case t.Kind == native.KindUUID && class == classString && !unmarshalsText(g):
+		return decodeUUIDTexts
 	case t.Kind == native.KindUUID:
 		return nil
+	case class == classIP:
+		return decodeIPs(t)
 	case t.Kind == native.KindIPv4 && class == classInt:
 		return decodeStored(t, g)
-	case class != classAddr && class != classIP && !whole:
+	case class != classAddr && !whole:
 		return nil
 	}
 	return decodeCells(func(_ *state, dst cursor, cell []byte) error {
-		switch addr := loadAddr(cell); class {
-		case classAddr:
+		if addr := loadAddr(cell); class == classAddr {
 			*at[netip.Addr](dst, 0) = addr
-		case classIP:
-			*at[net.IP](dst, 0) = addr.AsSlice()
-		default:
+		} else {
 			copy(dst.bytes(0, t.Width), addr.AsSlice())
 		}
 		return nil
 	})
+}
+
+// decodeUUIDTexts spares the commonest of printed values the way through a String column.
+func decodeUUIDTexts(s *state, c native.Column, lo, hi int, dst cursor) error {
+	for start := lo; start < hi; start += slabSize / uuidTextSize {
+		text, src := s.text[:0], cells(c, start)
+		for i := range min(hi-start, slabSize/uuidTextSize) {
+			text = appendUUID(text, src.bytes(i, 16))
+		}
+		s.text = text
+		cutStrings(dst.from(start-lo), string(text), 0, nil, uuidTextSize)
+	}
+	return nil
+}
+
+func decodeIPs(t *native.Type) decoder {
+	cells := decodeStrings(bytes.Clone, cutBytes)
+	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
+		err := cells(s, c, lo, hi, dst)
+		for i := 0; t.Kind == native.KindIPv4 && i < hi-lo; i++ {
+			slices.Reverse(*at[net.IP](dst, i))
+		}
+		return err
+	}
 }
 
 func encodeIdentifiers(t *native.Type, g reflect.Type) encoder {

@@ -44,25 +44,24 @@ func decodeMaps(t *native.Type, g reflect.Type, style style) (decoder, error) {
 func encodeMaps(t *native.Type, g reflect.Type) (encoder, error) {
 	keys, keyErr := compileEncoder(t.Elems[0], g.Key())
 	values, valueErr := compileEncoder(t.Elems[1], g.Elem())
-	newList := mapperOf(g).newList
-	lists := sync.Pool{New: func() any { return newList() }}
+	empty := emptyEntryList(g)
+	lists := sync.Pool{New: func() any { return new(empty) }}
 	return func(s *state, c native.Column, src cursor, n int) error {
-		column, list := c.(*native.ArrayColumn), lists.Get().(entryList)
+		column, list := c.(*native.ArrayColumn), lists.Get().(*entryList)
 		defer func() {
 			list.reset()
 			lists.Put(list)
 		}()
-		rows, count := len(column.Offsets), 0
+		rows := len(column.Offsets)
 		for i, base := 0, column.Offsets.Start(rows); i < n; i++ {
-			count = list.add(src.from(i))
-			column.Offsets = append(column.Offsets, uint64(base+count))
+			list.add(src.from(i))
+			column.Offsets = append(column.Offsets, uint64(base+list.count))
 		}
-		if count == 0 {
+		if list.count == 0 {
 			return nil
 		}
 		entries := column.Values.(*native.TupleColumn).Elems
-		k, v := list.cursors()
-		if err := cmp.Or(keys(s, entries[0], k, count), values(s, entries[1], v, count)); err != nil {
+		if err := cmp.Or(keys(s, entries[0], list.keys.cursor, list.count), values(s, entries[1], list.values.cursor, list.count)); err != nil {
 			return inside(err, rowOf(column.Offsets, column.Offsets.Start(rows)+asCell(err).row)-rows)
 		}
 		return nil

@@ -72,10 +72,15 @@ func decodeBigInts(t *native.Type, asDecimals bool) decoder {
 	words, signed, exp := max(t.Width*8/strconv.IntSize, 1), isSigned(t), int32(-t.Scale)
 	return func(_ *state, c native.Column, lo, hi int, dst cursor) error {
 		for start := lo; start < hi; start += perSlab {
-			ints := make([]big.Int, min(perSlab, hi-start))
-			data := c.(*native.FixedColumn).Data[start*t.Width:][:len(ints)*t.Width]
-			wire.BigInts(ints, make([]big.Word, len(ints)*words), data, signed)
-			for i, out := 0, dst.from(start-lo); i < len(ints); i++ {
+			n, out := min(perSlab, hi-start), dst.from(start-lo)
+			data, digits := c.(*native.FixedColumn).Data[start*t.Width:][:n*t.Width], make([]big.Word, n*words)
+			if !asDecimals && out.stride == sizeOf[big.Int]() {
+				wire.BigInts(asSlice[big.Int](out, n), digits, data, signed)
+				continue
+			}
+			ints := make([]big.Int, n)
+			wire.BigInts(ints, digits, data, signed)
+			for i := range ints {
 				if asDecimals {
 					*at[decimal.Decimal](out, i) = newDecimal(&ints[i], exp)
 				} else {
@@ -138,6 +143,11 @@ func encodeNumbers(t *native.Type, g reflect.Type) encoder {
 		return encodeStored(t, g, nil)
 	case class == classDecimal && !isFloat(t):
 		return encodeDecimals(t)
+	case class == classBigInt && t.Width > 8 && t.Kind != native.KindDecimal:
+		signed := isSigned(t)
+		return encodeCells(g, func(_ *state, cell []byte, src cursor) error {
+			return unless(wire.PutBigInt(cell, at[big.Int](src, 0), signed), errRange)
+		})
 	}
 	return encodeCells(g, func(s *state, cell []byte, src cursor) error {
 		switch class {

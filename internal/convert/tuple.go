@@ -113,32 +113,34 @@ func encodeTuples(t *native.Type, g reflect.Type) (encoder, error) {
 }
 
 func encodeTuplesViaArray(t *native.Type, g reflect.Type) (encoder, error) {
-	array := reflect.ArrayOf(len(t.Elems), g.Elem())
-	arrays, err := encodeTuples(t, array)
-	sources, elements, size := addresserOf(g), addresserOf(g.Elem()), g.Elem().Size()
-	return func(s *state, c native.Column, src cursor, n int) error {
-		for i := range n {
-			v := sources.value(src, i)
-			if v.Len() != len(t.Elems) {
-				return reject(i, v.Interface(), fmt.Errorf("it needs %d elements", len(t.Elems)))
-			}
-			var elems cursor
-			if v.Kind() == reflect.Slice {
-				elems, _ = src.elements(i, size)
-			} else {
-				elems = overValue(reflect.New(array))
-				for j, name := range t.Names {
-					elem := v.MapIndex(reflect.ValueOf(name).Convert(g.Key()))
-					if !elem.IsValid() {
-						return reject(i, v.Interface(), fmt.Errorf("it has no key %q", name))
-					}
-					elements.value(cursor{elems.p, size}, j).Set(elem)
+	width, size := len(t.Elems), g.Elem().Size()
+	arrays, err := encodeTuples(t, reflect.ArrayOf(width, g.Elem()))
+	errWidth := fmt.Errorf("it needs %d elements", width)
+	if g.Kind() == reflect.Slice {
+		return func(s *state, c native.Column, src cursor, n int) error {
+			for i := range n {
+				elems, count := src.elements(i, size)
+				if count != width {
+					return reject(i, src.value(g, i).Interface(), errWidth)
+				}
+				if err := arrays(s, c, elems, 1); err != nil {
+					return atRow(err, i)
 				}
 			}
-			if err := arrays(s, c, elems, 1); err != nil {
-				return atRow(err, i)
+			return nil
+		}, err
+	}
+	maps, m := mapperOf(g), memoryOf(g.Elem())
+	return func(s *state, c native.Column, src cursor, n int) error {
+		elems := m.alloc(max(n*width, 1))
+		for i := range n {
+			if maps.size(src.from(i)) != width {
+				return reject(i, src.value(g, i).Interface(), errWidth)
+			}
+			if found := maps.find(src.from(i), over(t.Names), elems.from(i*width), width); found < width {
+				return reject(i, src.value(g, i).Interface(), fmt.Errorf("it has no key %q", t.Names[found]))
 			}
 		}
-		return nil
+		return arrays(s, c, cursor{elems.p, uintptr(width) * size}, n)
 	}, err
 }

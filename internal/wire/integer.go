@@ -72,17 +72,28 @@ func BigInts(ints []big.Int, words []big.Word, b []byte, signed bool) {
 	}
 }
 
-// PutBigInt fills b, of at most 32 bytes, with z and reports whether z fits.
+// PutBigInt fills b, whose size is a power of two, with z and reports whether z fits.
 func PutBigInt(b []byte, z *big.Int, signed bool) bool {
 	negative := z.Sign() < 0
 	if z.BitLen() > 8*len(b) || negative && !signed {
 		return false
 	}
-	var words [32 / wordSize]big.Word
-	if copy(words[:], z.Bits()); negative {
-		negate(words[:])
+	var short [1]big.Word
+	words := short[:]
+	if len(b) >= wordSize {
+		words = View[big.Word](b)
 	}
-	copy(b, Bytes(words[:]))
+	for i, digits := 0, z.Bits(); i < len(words); i++ {
+		if words[i] = 0; i < len(digits) {
+			words[i] = digits[i]
+		}
+	}
+	if negative {
+		negate(words)
+	}
+	if len(b) < wordSize {
+		PutInt(b, int64(short[0]))
+	}
 	return !signed || negative == (b[len(b)-1] >= 0x80)
 }
 
