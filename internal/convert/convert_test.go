@@ -10,7 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
+
+	"github.com/chnative/chnative/internal/wire"
 )
 
 func TestDecimalIsMirrored(t *testing.T) {
@@ -115,6 +118,26 @@ func TestBoundsOfIntegersThatWait(t *testing.T) {
 	} {
 		if least, most := boundsOf(castBetween(pair[0], pair[1])); [2]int64{least, most} != want {
 			t.Errorf("%v into %v: from %d to %d", pair[0], pair[1], least, most)
+		}
+	}
+}
+
+func TestPrintingAgreesWithTheLibraries(t *testing.T) {
+	random, s := rand.New(rand.NewPCG(1, 1)), new(state)
+	for range 10_000 {
+		var id, cell uuid.UUID
+		for i := range id {
+			id[i] = byte(random.Uint32())
+		}
+		if swapUUID((*[16]byte)(&cell), (*[16]byte)(&id)); string(appendUUID(nil, cell[:])) != id.String() {
+			t.Fatalf("%v prints as %s", id, appendUUID(nil, cell[:]))
+		}
+		n := new(big.Int).SetBytes(id[:random.IntN(17)])
+		n.Mul(n, &powersOfTen[random.IntN(37)]).Add(n, big.NewInt(random.Int64N(3))).Mul(n, big.NewInt(1-2*random.Int64N(2)))
+		wide, scale := make([]byte, 32), random.IntN(77)
+		want := decimal.NewFromBigInt(n, int32(-scale)).String()
+		if !wire.PutBigInt(wide, n, true) || string(s.appendScaled(nil, wide, true, scale)) != want {
+			t.Fatalf("%s prints as %s", want, s.appendScaled(nil, wide, true, scale))
 		}
 	}
 }

@@ -3,7 +3,6 @@ package convert
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"net"
 	"net/netip"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
@@ -28,26 +28,31 @@ func swapUUIDs(dst, src cursor, n int) {
 	}
 }
 
-// hexPairs has the two digits of each byte.
-var hexPairs = func() (pairs [256][2]byte) {
-	for b := range pairs {
-		hex.Encode(pairs[b][:], []byte{byte(b)})
-	}
-	return pairs
-}()
-
 const uuidTextSize = 36
 
-// uuidPlaces tells where in a UUID's text each byte of the wire goes.
-var uuidPlaces = [16]uint8{16, 14, 11, 9, 6, 4, 2, 0, 34, 32, 30, 28, 26, 24, 21, 19}
-
 func appendUUID(out, cell []byte) []byte {
-	out = append(out, "00000000-0000-0000-0000-000000000000"...)
-	text := out[len(out)-uuidTextSize:]
-	for i, b := range cell[:len(uuidPlaces)] {
-		*(*[2]byte)(text[int(uuidPlaces[i]):]) = hexPairs[b]
-	}
+	out = wire.Extend(out, uuidTextSize)
+	text, high, low := (*[uuidTextSize]byte)(out[len(out)-uuidTextSize:]), binary.LittleEndian.Uint64(cell), binary.LittleEndian.Uint64(cell[8:])
+	second, third := hexDigits(uint32(high)), hexDigits(uint32(low>>32))
+	binary.BigEndian.PutUint64(text[:], hexDigits(uint32(high>>32)))
+	binary.BigEndian.PutUint32(text[9:], uint32(second>>32))
+	binary.BigEndian.PutUint32(text[14:], uint32(second))
+	binary.BigEndian.PutUint32(text[19:], uint32(third>>32))
+	binary.BigEndian.PutUint32(text[24:], uint32(third))
+	binary.BigEndian.PutUint64(text[28:], hexDigits(uint32(low)))
+	text[8], text[13], text[18], text[23] = '-', '-', '-', '-'
 	return out
+}
+
+// hexDigits spreads the eight digits of v over the bytes of a word, and spells them all at once.
+func hexDigits(v uint32) uint64 {
+	const ones = 0x0101010101010101
+	x := uint64(v)
+	x = (x | x<<16) & 0x0000ffff0000ffff
+	x = (x | x<<8) & 0x00ff00ff00ff00ff
+	x = (x | x<<4) & (0x0f * ones)
+	letters := (x + 6*ones) >> 4 & ones
+	return x + '0'*ones + letters*('a'-'0'-10)
 }
 
 func loadAddr(cell []byte) netip.Addr {

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/chnative/chnative/internal/wire"
@@ -108,7 +109,7 @@ func (l *entryList) reset() {
 func keyOrder(g reflect.Type) func(a, b cursor) int {
 	switch sizedKind(g) {
 	case reflect.String:
-		return compareAs[string]
+		return func(a, b cursor) int { return strings.Compare(*at[string](a, 0), *at[string](b, 0)) }
 	case reflect.Uint16:
 		return compareAs[uint16]
 	case reflect.Uint32:

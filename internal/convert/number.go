@@ -297,7 +297,7 @@ func (s *state) appendScaled(out, cell []byte, signed bool, scale int) []byte {
 	start := len(out)
 	switch {
 	case len(cell) > 8:
-		out = wire.BigInt(&s.a, cell, signed).Append(out, 10)
+		out = s.appendBig(out, wire.BigInt(&s.a, cell, signed))
 	case signed:
 		out = strconv.AppendInt(out, wire.Int(cell, true), 10)
 	default:
@@ -323,6 +323,18 @@ func (s *state) appendScaled(out, cell []byte, signed bool, scale int) []byte {
 	copy(out[point+1:], out[point:])
 	out[point] = '.'
 	return out
+}
+
+// appendBig uses up n. For a few words it is several times quicker than [big.Int.Append].
+func (s *state) appendBig(out []byte, n *big.Int) []byte {
+	const digits = 18
+	if n.IsInt64() {
+		return strconv.AppendInt(out, n.Int64(), 10)
+	}
+	n.QuoRem(n, &powersOfTen[digits], &s.b)
+	// A leading 1 keeps the zeros that follow it.
+	last := strconv.AppendInt(make([]byte, 0, digits+1), tenTo[digits]+s.b.Abs(&s.b).Int64(), 10)
+	return append(s.appendBig(out, n), last[1:]...)
 }
 
 // decimalSummary avoids spelling out the zeros of a huge exponent.
