@@ -69,6 +69,7 @@ func BenchmarkTypes(b *testing.B) {
 	benchmarkType(b, "Date", instant)
 	benchmarkType(b, "DateTime('Europe/Berlin')", instant)
 	benchmarkType(b, "DateTime64(3)", instant)
+	benchmarkType(b, "DateTime('UTC')", func(i int) string { return instant(i).Format(time.DateTime) })
 	benchmarkType(b, "Time64(6)", func(i int) time.Duration { return time.Duration(i) * time.Millisecond })
 	benchmarkType(b, "String", word)
 	benchmarkType(b, "String", func(i int) []byte { return []byte(word(i)) })

@@ -198,19 +198,27 @@ func instantParser(t *native.Type) parser {
 
 var errNotTime = errors.New("not a time such as 2006-01-02, 2006-01-02 15:04:05.999 or 2006-01-02T15:04:05Z")
 
-// parseTime reads text without an offset as a local time in z.
+// The layouts with an offset, and those without one by their number of colons.
+var (
+	offsetLayouts = [...]string{time.DateTime + "Z07:00", time.DateTime + " Z07:00", time.DateTime + "Z0700", time.DateTime + " Z0700", time.DateTime + "Z07"}
+	localLayouts  = [...]string{time.DateOnly, "2006-01-02 15:04", time.DateTime}
+)
+
+// parseTime reads text without an offset as a local time in z. It tries few layouts, since each failure allocates.
 func parseTime(text string, z zone) (time.Time, error) {
 	if text = strings.ToUpper(strings.TrimSpace(text)); len(text) > len(time.DateOnly) {
 		text = strings.Replace(text, "T", " ", 1)
 	}
-	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime + " Z07:00", time.DateTime + "Z0700", time.DateTime + " Z0700", time.DateTime + "Z07"} {
+	if clock := text[min(len(time.DateOnly), len(text)):]; !strings.ContainsAny(clock, "Z+-") {
+		wall, err := time.Parse(localLayouts[min(strings.Count(clock, ":"), 2)], text)
+		if err != nil {
+			return time.Time{}, errNotTime
+		}
+		return inZone(wall, z)
+	}
+	for _, layout := range offsetLayouts {
 		if t, err := time.Parse(layout, text); err == nil {
 			return t, nil
-		}
-	}
-	for _, layout := range []string{time.DateTime, time.DateOnly, "2006-01-02 15:04"} {
-		if wall, err := time.Parse(layout, text); err == nil {
-			return inZone(wall, z)
 		}
 	}
 	return time.Time{}, errNotTime
@@ -221,11 +229,11 @@ func inZone(wall time.Time, z zone) (time.Time, error) {
 	if z.unknown {
 		return time.Time{}, fmt.Errorf("time zone %q is not known here: import time/tzdata, or give an offset", z.name)
 	}
-	var found []time.Time
+	found := make([]time.Time, 0, 2)
 	for _, near := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
 		_, offset := wall.Add(near).In(z.location).Zone()
 		t := wall.Add(-time.Duration(offset) * time.Second).In(z.location)
-		if _, actual := t.Zone(); actual == offset && (found == nil || !found[0].Equal(t)) {
+		if _, actual := t.Zone(); actual == offset && (len(found) == 0 || !found[0].Equal(t)) {
 			found = append(found, t)
 		}
 	}
