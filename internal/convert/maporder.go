@@ -139,7 +139,7 @@ func sortedEntries(m reflect.Value) [][2]reflect.Value {
 // compareKeys orders any comparable values by what they hold, never by address.
 func compareKeys(a, b reflect.Value, depth int) (order int) {
 	switch {
-	case !a.IsValid() || !b.IsValid() || depth > 0 && a.Type() != b.Type() || depth > 16:
+	case !a.IsValid() || !b.IsValid() || a.Type() != b.Type() || depth > 16:
 		return cmp.Compare(typeName(a), typeName(b))
 	case a.CanInt():
 		return cmp.Compare(a.Int(), b.Int())
