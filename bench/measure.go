@@ -22,7 +22,7 @@ const (
 	ours         = "chnative"
 	chGo         = "ch-go"
 	clickhouseGo = "clickhouse-go"
-	// floor is the same transfer with nothing done to it, or another way to do it with chnative.
+	// floor is the same transfer with little or nothing done to it, or another way to do it with chnative.
 	floor = "reference"
 )
 

@@ -40,11 +40,18 @@ func (r result) against(peer string) string {
 	if theirs == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("%.1fx", theirs/own)
+	text := ratio(theirs / own)
 	if shared := own * (r.shares[kernel] + r.shares[compression] + r.shares[databaseSQL]); shared > 0 && shared < min(own, theirs) {
-		text += fmt.Sprintf(" (%.1fx)", (theirs-shared)/(own-shared))
+		text += " (" + ratio((theirs-shared)/(own-shared)) + ")"
 	}
 	return text
+}
+
+func ratio(v float64) string {
+	if v < 0.1 {
+		return fmt.Sprintf("%.2fx", v)
+	}
+	return fmt.Sprintf("%.1fx", v)
 }
 
 func figure(v float64) string {

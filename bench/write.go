@@ -41,7 +41,7 @@ func (t table[T]) inserters(rows []T) map[string]side {
 	return map[string]side{ours: insert(rows), chGo: t.chGoWriter(rows, peerBlock), clickhouseGo: clickhouseGoWriter(rows, peerBlock), floor: t.pretender(rows)}
 }
 
-// pretender encodes nothing. It looks at each row once, and sends as many by repeating one ready block.
+// pretender encodes nothing. It looks at each row once, and sends one ready block for each whole block of them.
 func (t table[T]) pretender(rows []T) side {
 	var ready *native.Block
 	for block, err := range chnative.Encode(must(native.NewBlock(t.structure)), func(yield func(T, error) bool) {
