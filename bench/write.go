@@ -51,20 +51,17 @@ func (t table[T]) pretender(rows []T) side {
 		ready = must(block, err)
 		break
 	}
-	return withOurs(func(client *chnative.Client) func() uint64 {
-		return func() (sum uint64) {
-			check(client.InsertBlocks(ctx, sink, func(yield func(*native.Block, error) bool) {
-				for part := range slices.Chunk(rows, ready.Rows()) {
-					for i := range part {
-						sum += t.sum(part[i])
-					}
-					if len(part) == ready.Rows() && !yield(ready, nil) {
-						return
-					}
+	return writer(func(client *chnative.Client) {
+		check(client.InsertBlocks(ctx, sink, func(yield func(*native.Block, error) bool) {
+			for part := range slices.Chunk(rows, ready.Rows()) {
+				for i := range part {
+					t.sum(part[i]) // through a field, so the compiler cannot drop it
 				}
-			}))
-			return 0
-		}
+				if len(part) == ready.Rows() && !yield(ready, nil) {
+					return
+				}
+			}
+		}))
 	})
 }
 

@@ -72,7 +72,7 @@ func storeAddr(cell []byte, addr netip.Addr) error {
 		return errors.New("the column cannot hold the address's zone")
 	case len(cell) == 16:
 		*(*[16]byte)(cell) = addr.As16()
-	case addr.Is4() || addr.Is4In6():
+	case addr.Unmap().Is4():
 		octets := addr.As4()
 		binary.LittleEndian.PutUint32(cell, binary.BigEndian.Uint32(octets[:]))
 	default:
@@ -130,9 +130,9 @@ func decodeUUIDTexts(s *state, c native.Column, lo, hi int, dst cursor) error {
 }
 
 func decodeIPs(t *native.Type) decoder {
-	cells := decodeStrings(bytes.Clone, cutBytes)
+	asBytes := decodeStrings(bytes.Clone, cutBytes)
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		err := cells(s, c, lo, hi, dst)
+		err := asBytes(s, c, lo, hi, dst)
 		for i := 0; t.Kind == native.KindIPv4 && i < hi-lo; i++ {
 			slices.Reverse(*at[net.IP](dst, i))
 		}

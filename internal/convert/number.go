@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"math/big"
@@ -143,11 +144,6 @@ func encodeNumbers(t *native.Type, g reflect.Type) encoder {
 		return encodeStored(t, g, nil)
 	case class == classDecimal && !isFloat(t):
 		return encodeDecimals(t)
-	case class == classBigInt && t.Width > 8 && t.Kind != native.KindDecimal:
-		signed := isSigned(t)
-		return encodeCells(g, func(_ *state, cell []byte, src cursor) error {
-			return unless(wire.PutBigInt(cell, at[big.Int](src, 0), signed), errRange)
-		})
 	}
 	return encodeCells(g, func(s *state, cell []byte, src cursor) error {
 		switch class {
@@ -312,17 +308,8 @@ func (s *state) appendScaled(out, cell []byte, signed bool, scale int) []byte {
 	for len(out)-start <= scale {
 		out = slices.Insert(out, start, '0')
 	}
-	point, end := len(out)-scale, len(out)
-	for end > point && out[end-1] == '0' {
-		end--
-	}
-	if end == point {
-		return out[:end]
-	}
-	out = append(out[:end], 0)
-	copy(out[point+1:], out[point:])
-	out[point] = '.'
-	return out
+	out = slices.Insert(out, len(out)-scale, '.')
+	return bytes.TrimSuffix(bytes.TrimRight(out, "0"), []byte{'.'})
 }
 
 // appendBig uses up n. For a few words it is several times quicker than [big.Int.Append].

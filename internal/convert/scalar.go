@@ -53,16 +53,10 @@ func encodeScalars(t *native.Type, g reflect.Type) (encoder, error) {
 		direct = encodeText(t, g)
 	}
 	if text := textOf(g); direct == nil && parse != nil && text != nil && (isEnum(t) || classOf(g).text() || classOf(g) == classOther) {
-		direct = encodeCells(g, func(s *state, cell []byte, src cursor) error {
-			b, err := text(s, src)
-			if err != nil {
-				return err
-			}
-			if s.strict && !isEnum(t) {
-				return errNeedsText
-			}
-			return parse(s, cell, b)
-		})
+		if !isEnum(t) {
+			text = unlessStrict(text)
+		}
+		direct = encodeParsed(g, text, parse)
 	}
 	if direct == nil {
 		return nil, errMismatch(t, g)
@@ -72,6 +66,17 @@ func encodeScalars(t *native.Type, g reflect.Type) (encoder, error) {
 
 // A parser fills a cell of a fixed-width column from text.
 type parser func(s *state, cell, text []byte) error
+
+// encodeParsed fills each cell from the text of a value of g.
+func encodeParsed(g reflect.Type, text textReader, parse parser) encoder {
+	return encodeCells(g, func(s *state, cell []byte, src cursor) error {
+		b, err := text(s, src)
+		if err != nil {
+			return err
+		}
+		return parse(s, cell, b)
+	})
+}
 
 // cells returns a cursor over the values of a fixed-width column, from row lo.
 func cells(c native.Column, lo int) cursor {
@@ -101,20 +106,10 @@ type byteColumn interface {
 //go:noinline
 func decodeCells(convert func(s *state, dst cursor, cell []byte) error) decoder {
 	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		texts, _ := c.(*native.StringColumn)
-		var fixed cursor
-		if texts == nil {
-			fixed = cells(c, lo)
-		}
-		for i := range hi - lo {
-			var cell []byte
-			if texts == nil {
-				cell = fixed.bytes(i, int(fixed.stride))
-			} else {
-				cell = texts.At(lo + i)
-			}
-			if err := convert(s, dst.from(i), cell); err != nil {
-				return refuse(s, c, lo+i, err)
+		column := c.(byteColumn)
+		for row := lo; row < hi; row++ {
+			if err := convert(s, dst.from(row-lo), column.At(row)); err != nil {
+				return refuse(s, c, row, err)
 			}
 		}
 		return nil

@@ -182,24 +182,19 @@ func encodeText(t *native.Type, g reflect.Type) encoder {
 		return nil
 	case t.Kind == native.KindString && class.text() && !marshalsText(g):
 		return encodeStrings
-	case t.Kind == native.KindFixedString && class.text() && !marshalsText(g):
-		return encodeCells(g, func(_ *state, cell []byte, src cursor) error { return pad(cell, wire.StringBytes(*at[string](src, 0))) })
 	case class == classByteArray && g.Len() == t.Width:
-		return encodeCells(g, func(s *state, cell []byte, src cursor) error {
-			copy(cell, src.bytes(0, len(cell)))
-			return unless(!s.strict, errNeedsText)
-		})
+		text = func(_ *state, src cursor) ([]byte, error) { return src.bytes(0, t.Width), nil }
+	}
+	if !class.text() {
+		text = unlessStrict(text)
+	}
+	if t.Kind == native.KindFixedString {
+		return encodeParsed(g, text, pad)
 	}
 	return func(s *state, c native.Column, src cursor, n int) error {
 		for i := range n {
 			b, err := text(s, src.from(i))
-			switch {
-			case err != nil:
-			case s.strict && !class.text():
-				err = errNeedsText
-			case t.Kind == native.KindFixedString:
-				err = pad(newCells(c, 1).bytes(0, t.Width), b)
-			default:
+			if err == nil {
 				c.(*native.StringColumn).Append(b)
 				err = t.CheckState(b)
 			}
@@ -211,8 +206,19 @@ func encodeText(t *native.Type, g reflect.Type) encoder {
 	}
 }
 
-// pad fills the cell of a FixedString.
-func pad(cell, text []byte) error {
+// unlessStrict refuses the text while a Variant looks for the best member.
+func unlessStrict(text textReader) textReader {
+	return func(s *state, src cursor) ([]byte, error) {
+		b, err := text(s, src)
+		if err == nil && s.strict {
+			err = errNeedsText
+		}
+		return b, err
+	}
+}
+
+// pad is the parser of FixedString.
+func pad(_ *state, cell, text []byte) error {
 	if len(text) > len(cell) {
 		return fmt.Errorf("it has %d bytes", len(text))
 	}
