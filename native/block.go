@@ -26,6 +26,9 @@ type Field struct {
 	Column Column
 	// Layout is how the column came over the wire. Column is plain regardless.
 	Layout Layout
+	// Missing is nil, or has a 1 for each row that is to get the column's DEFAULT
+	// when the block is inserted. Column has a zero there. It is not on the wire.
+	Missing []byte
 }
 
 // BlockInfo is what precedes a block at any revision above 0.
@@ -91,6 +94,7 @@ func (b *Block) Clone() *Block {
 	for i, f := range b.Fields {
 		clone.Fields[i].Column.AppendRange(f.Column, 0, f.Column.Len())
 		clone.Fields[i].Layout = f.Layout
+		clone.Fields[i].Missing = slices.Clone(f.Missing)
 	}
 	return clone
 }
