@@ -15,8 +15,8 @@
 //   - docker: the same version in a container.
 //
 // CHTEST_BACKEND chooses one by name. A server that chtest starts listens on
-// loopback, and has the users default (no password), app (p@ss/w:rd) and reader
-// (reader, with readonly=1).
+// loopback, and has the users default (no password), app (p@ss/w:rd), reader
+// (reader, with readonly=1) and writer (writer, who may only INSERT).
 package chtest
 
 import (
@@ -36,12 +36,8 @@ import (
 	"github.com/chnative/chnative"
 )
 
-var (
-	//go:embed config/server.xml
-	serverXML string
-	//go:embed config/users.xml
-	usersXML string
-)
+//go:embed config/server.xml
+var serverXML string
 
 // A Config asks for an unusual server, which an external one cannot be.
 type Config struct {
@@ -51,6 +47,12 @@ type Config struct {
 	Chunked bool
 	// Private asks for a server of the caller's own, which can be restarted.
 	Private bool
+	// Users are added to the usual ones.
+	Users []User
+}
+
+func (c Config) isUsual() bool {
+	return c.TimeZone == "" && !c.Chunked && !c.Private && len(c.Users) == 0
 }
 
 // xml returns the server's configuration, with more elements added.
@@ -84,7 +86,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		return startDocker(ctx, config)
 	case backend != "" && backend != "external":
 		return nil, fmt.Errorf("chtest: CHTEST_BACKEND is %q: want external, embedded or docker", backend)
-	case dsn != "" && config == Config{}:
+	case dsn != "" && config.isUsual():
 		return external(dsn)
 	case backend == "external":
 		return nil, errors.New("chtest: the external backend needs CLICKHOUSE_DSN, and cannot be configured")

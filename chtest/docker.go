@@ -30,7 +30,7 @@ func startDocker(ctx context.Context, config Config) (server *Server, err error)
 		testcontainers.WithExposedPorts("9000/tcp", "8123/tcp"),
 		testcontainers.WithHostConfigModifier(loopbackOnly),
 		testcontainers.WithEnv(map[string]string{"CLICKHOUSE_SKIP_USER_SETUP": "1", "TZ": config.zone()}),
-		testcontainers.WithFiles(file("config.d/chtest.xml", config.xml("")), file("users.d/chtest.xml", usersXML)),
+		testcontainers.WithFiles(file("config.d/chtest.xml", config.xml("")), file("users.d/chtest.xml", usersXML(config.Users))),
 		testcontainers.WithWaitStrategy(wait.ForHTTP("/ping").WithPort("8123/tcp")),
 	)
 	server = &Server{stop: func() error { return testcontainers.TerminateContainer(container) }}

@@ -69,7 +69,7 @@ func (c *child) configure() error {
 		"<users_config>%[2]s/users.xml</users_config><default_profile>default</default_profile>", ports, html.EscapeString(c.folder)))
 	return errors.Join(
 		os.WriteFile(filepath.Join(c.folder, "config.xml"), []byte(config), 0o600),
-		os.WriteFile(filepath.Join(c.folder, "users.xml"), []byte(usersXML), 0o600))
+		os.WriteFile(filepath.Join(c.folder, "users.xml"), []byte(usersXML(c.config.Users)), 0o600))
 }
 
 // start replaces any running process.

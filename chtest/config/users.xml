@@ -1,4 +1,4 @@
-<!-- The users of a test server. They are for loopback only: two have no real password. -->
+<!-- The users of a test server. They are for loopback only: they have no real password. -->
 <clickhouse>
   <profiles>
     <default/>
@@ -25,5 +25,12 @@
       <profile>reader</profile>
       <quota>default</quota>
     </reader>
+    <writer>
+      <password>writer</password>
+      <networks><ip>::/0</ip></networks>
+      <profile>default</profile>
+      <quota>default</quota>
+      <grants><query>GRANT INSERT ON *.*</query></grants>
+    </writer>
   </users>
 </clickhouse>
