@@ -9,8 +9,8 @@ import (
 	"github.com/chnative/chnative/native"
 )
 
-// A Querier is what statements run on: a [*Client] or a [*Conn].
-type Querier interface {
+// A leaser lends a connection: it is a [*Client] or a [*Conn].
+type leaser interface {
 	lease(context.Context) (lease, error)
 }
 

@@ -12,13 +12,13 @@ import (
 
 // A destination is where, and how, rows are inserted.
 type destination struct {
-	querier Querier
+	querier leaser
 	table   statement.Table
 	options conn.Options
 }
 
 func newDestination(ctx context.Context, q Querier, table string, options []Option) (d destination, err error) {
-	d.querier = q
+	d.querier = q.(leaser)
 	if d.table, err = statement.ParseTable(table); err == nil {
 		d.options, err = statement.Options(ctx, options)
 	}

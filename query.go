@@ -14,13 +14,13 @@ import (
 //
 // Every column needs a field in T; fields without a column stay zero.
 func Query[T any](ctx context.Context, q Querier, sql string, args ...any) iter.Seq2[T, error] {
-	return decode[T](ctx, blocks(ctx, q, sql, args))
+	return decode[T](ctx, q.Blocks(ctx, sql, args...))
 }
 
 // QueryAll returns all the rows of a query, or none and an error.
 func QueryAll[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T, error) {
 	var all collector[T]
-	if err := eachBlock(ctx, q, sql, args, func(b *native.Block) error { return all.add(b, b.Rows()) }); err != nil {
+	if err := eachBlock(ctx, q.(leaser), sql, args, func(b *native.Block) error { return all.add(b, b.Rows()) }); err != nil {
 		return nil, err
 	}
 	return all.rows, nil
@@ -29,7 +29,7 @@ func QueryAll[T any](ctx context.Context, q Querier, sql string, args ...any) ([
 // QueryOne returns the first row of a query, or [database/sql.ErrNoRows].
 func QueryOne[T any](ctx context.Context, q Querier, sql string, args ...any) (row T, err error) {
 	var first collector[T]
-	err = eachBlock(ctx, q, sql, args, func(b *native.Block) error {
+	err = eachBlock(ctx, q.(leaser), sql, args, func(b *native.Block) error {
 		if err := first.add(b, min(b.Rows(), 1)); err != nil || len(first.rows) == 0 {
 			return err
 		}

@@ -19,7 +19,7 @@ var (
 		"run them on a connection from Client.Acquire, or pass Settings with each query")
 )
 
-func blocks(ctx context.Context, q Querier, sql string, args []any) iter.Seq2[*native.Block, error] {
+func blocks(ctx context.Context, q leaser, sql string, args []any) iter.Seq2[*native.Block, error] {
 	var ran atomic.Bool
 	return func(yield func(*native.Block, error) bool) {
 		err, more := errRanTwice, true
@@ -38,7 +38,7 @@ func blocks(ctx context.Context, q Querier, sql string, args []any) iter.Seq2[*n
 }
 
 // eachBlock runs a statement, and passes its result to use until that returns an error.
-func eachBlock(ctx context.Context, q Querier, sql string, args []any, use func(*native.Block) error) error {
+func eachBlock(ctx context.Context, q leaser, sql string, args []any, use func(*native.Block) error) error {
 	values, options, err := statement.Split(ctx, args)
 	if err != nil {
 		return err
@@ -70,11 +70,11 @@ func eachBlock(ctx context.Context, q Querier, sql string, args []any, use func(
 	}
 }
 
-func exec(ctx context.Context, q Querier, sql string, args []any) error {
+func exec(ctx context.Context, q leaser, sql string, args []any) error {
 	return eachBlock(ctx, q, sql, args, func(*native.Block) error { return nil })
 }
 
-func ping(ctx context.Context, q Querier) error {
+func ping(ctx context.Context, q leaser) error {
 	l, err := q.lease(ctx)
 	if err != nil {
 		return err

@@ -1,0 +1,83 @@
+package chnative
+
+import (
+	"context"
+	"iter"
+
+	"github.com/chnative/chnative/internal/insert"
+	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/statement"
+	"github.com/chnative/chnative/native"
+)
+
+// A Querier is what the generic functions, batches and ingesters run on: a
+// [*Client], a [*Conn], a cluster, or a wrapper or fake of your own. They use
+// nothing else of it, so a wrapper that overrides Blocks and InsertBlocks sees
+// every read and every insert.
+//
+// A wrapper must pass the arguments and options on, those that it did not
+// expect too: they are how an insert saves round trips, and how an [Ingester]
+// learns that it may retry.
+type Querier interface {
+	// Blocks is [Client.Blocks].
+	Blocks(ctx context.Context, sql string, args ...any) iter.Seq2[*native.Block, error]
+	// InsertBlocks is [Client.InsertBlocks].
+	InsertBlocks(ctx context.Context, table string, blocks iter.Seq2[*native.Block, error], options ...Option) error
+	// Exec is [Client.Exec].
+	Exec(ctx context.Context, sql string, args ...any) error
+	// Describe is [Client.Describe].
+	Describe(ctx context.Context, table string, options ...Option) (*Table, error)
+}
+
+// A Table is what [Client.Describe] says of a table.
+type Table struct {
+	Columns []Column
+	// TimeZone is the session's zone, which is that of each DateTime column
+	// whose type names none. Empty means UTC.
+	TimeZone string
+}
+
+// A Column is one of a table's columns.
+type Column struct {
+	Name string
+	Type *native.Type
+	// DefaultKind is DEFAULT, MATERIALIZED, ALIAS, EPHEMERAL or empty, and
+	// Default is the SQL expression that goes with it.
+	DefaultKind, Default string
+}
+
+// Describe returns the columns of [database.]table, in order. Any grant on the
+// table will do, and a grant on some columns shows those.
+func (c *Client) Describe(ctx context.Context, table string, options ...Option) (*Table, error) {
+	return describe(ctx, c, table, options)
+}
+
+// Describe is [Client.Describe] on this connection.
+func (c *Conn) Describe(ctx context.Context, table string, options ...Option) (*Table, error) {
+	return describe(ctx, c, table, options)
+}
+
+func describe(ctx context.Context, q leaser, table string, list []Option) (*Table, error) {
+	name, err := sqltext.ParseTable(table)
+	if err != nil {
+		return nil, err
+	}
+	options, err := statement.Options(ctx, list)
+	if err != nil {
+		return nil, err
+	}
+	l, err := q.lease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer l.release()
+	described, err := insert.DescribeTable(ctx, l.Conn, name.String(), options)
+	if err != nil {
+		return nil, err
+	}
+	out := &Table{Columns: make([]Column, len(described.Columns)), TimeZone: described.TimeZone}
+	for i, column := range described.Columns {
+		out.Columns[i] = Column(column)
+	}
+	return out, nil
+}
