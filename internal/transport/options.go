@@ -1,4 +1,4 @@
-package conn
+package transport
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
 )
@@ -18,10 +19,12 @@ import (
 // that reads the result or writes the insert.
 type Options struct {
 	Settings   Settings
-	Parameters []proto.Parameter
+	Parameters []Parameter
 	QueryID    string
 	QuotaKey   string
 	External   []ExternalTable
+	// Tail is sent right after the SQL, as part of it. No trace or log has it.
+	Tail *Tail
 
 	// OnProgress gets the totals so far.
 	OnProgress     func(proto.Progress)
@@ -29,8 +32,43 @@ type Options struct {
 	OnProfileEvent func(ProfileEvent)
 	// OnSummary is called once, if the statement runs to its end.
 	OnSummary func(Summary)
+	// OnHeader borrows the first block of a result, which has no rows. An error ends the query.
+	OnHeader func(*native.Block) error
 	// OnTotals and OnExtremes borrow their block. An error ends the query.
 	OnTotals, OnExtremes func(*native.Block) error
+
+	// values has at most one value of each type. It is never changed in place.
+	values []any
+}
+
+// A Parameter is the value of a {name:Type} in the SQL.
+type Parameter = packet.Parameter
+
+// A Tail is the end of a statement's text, which is streamed.
+type Tail = packet.Tail
+
+// WithValue returns an option that carries a value for another package, which
+// gets it back by its type, with [Value]. A later one replaces an earlier one.
+func WithValue[T any](value T) Option {
+	return OptionFunc(func(o *Options) { o.setValue(value) })
+}
+
+// Value returns the value of type T that o carries, or the zero value.
+func Value[T any](o *Options) T {
+	for _, value := range o.values {
+		if found, ok := value.(T); ok {
+			return found
+		}
+	}
+	var none T
+	return none
+}
+
+func (o *Options) setValue(value any) {
+	others := slices.DeleteFunc(slices.Clone(o.values), func(old any) bool {
+		return reflect.TypeOf(old) == reflect.TypeOf(value)
+	})
+	o.values = append(others, value)
 }
 
 // An Option sets some of a statement's options.
@@ -115,12 +153,17 @@ func (o *Options) Apply(dst *Options) {
 	o.Settings.Apply(dst)
 	dst.Parameters, dst.External = slices.Concat(dst.Parameters, o.Parameters), slices.Concat(dst.External, o.External)
 	dst.QueryID, dst.QuotaKey = cmp.Or(o.QueryID, dst.QueryID), cmp.Or(o.QuotaKey, dst.QuotaKey)
+	dst.Tail = cmp.Or(o.Tail, dst.Tail)
 	override(&dst.OnProgress, o.OnProgress)
 	override(&dst.OnLog, o.OnLog)
 	override(&dst.OnProfileEvent, o.OnProfileEvent)
 	override(&dst.OnSummary, o.OnSummary)
+	override(&dst.OnHeader, o.OnHeader)
 	override(&dst.OnTotals, o.OnTotals)
 	override(&dst.OnExtremes, o.OnExtremes)
+	for _, value := range o.values {
+		dst.setValue(value)
+	}
 }
 
 func override[F any](dst *F, callback F) {

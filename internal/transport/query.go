@@ -1,15 +1,14 @@
-package conn
+package transport
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
-	"github.com/chnative/chnative/proto"
 )
 
 // drainTime is how long a result that is closed early is still read, so that a
@@ -51,17 +50,17 @@ func (r *Result) Next() (*native.Block, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case p.Kind == proto.KindEndOfStream:
+		case p.Kind == packet.KindEndOfStream:
 			err := r.checkEnd()
 			return nil, x.end(err, err == nil)
 		case len(p.Block.Fields) == 0:
 			r.closed = true
-		case p.Kind == proto.KindData && x.effect == sqltext.Inserts:
+		case p.Kind == packet.KindData && x.effect == sqltext.Inserts:
 			x.wentOut = false
 			return nil, x.endEmpty(errWantsBlocks)
-		case p.Kind == proto.KindData:
-			if r.columns = cmp.Or(r.columns, len(p.Block.Fields)); r.columns != len(p.Block.Fields) {
-				return nil, x.end(errUnexpected(p), false)
+		case p.Kind == packet.KindData:
+			if err := r.checkShape(p); err != nil {
+				return nil, x.end(err, false)
 			}
 			block := p.Block
 			x.rows += int64(block.Rows())
@@ -74,6 +73,20 @@ func (r *Result) Next() (*native.Block, error) {
 		}
 	}
 	return nil, x.err
+}
+
+// checkShape takes note of the first block, and compares the others with it.
+func (r *Result) checkShape(p *packet.Packet) error {
+	switch {
+	case r.columns == 0:
+		r.columns = len(p.Block.Fields)
+		if onHeader := r.x.options.OnHeader; onHeader != nil {
+			return onHeader(p.Block.Header())
+		}
+	case r.columns != len(p.Block.Fields):
+		return errUnexpected(p)
+	}
+	return nil
 }
 
 // checkEnd makes sure that what looked like the end of the reply was that.
@@ -92,9 +105,9 @@ func (r *Result) checkEnd() error {
 	return nil
 }
 
-func (r *Result) deliver(p *proto.Packet) error {
+func (r *Result) deliver(p *packet.Packet) error {
 	callback := r.x.options.OnTotals
-	if r.extras = true; p.Kind == proto.KindExtremes {
+	if r.extras = true; p.Kind == packet.KindExtremes {
 		callback = r.x.options.OnExtremes
 	}
 	if callback == nil {

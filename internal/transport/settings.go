@@ -1,4 +1,4 @@
-package conn
+package transport
 
 import (
 	"errors"
@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
-	"github.com/chnative/chnative/proto"
 )
 
 // Settings are server settings by name. The values are strings, numbers and
@@ -35,14 +35,14 @@ func (s Settings) Apply(o *Options) {
 	}
 }
 
-func (s Settings) encode() ([]proto.Setting, error) {
+func (s Settings) encode() ([]packet.Setting, error) {
 	if len(s) == 0 {
 		return nil, nil
 	}
-	all := make([]proto.Setting, 0, len(s))
+	all := make([]packet.Setting, 0, len(s))
 	for name, value := range s {
 		v := reflect.ValueOf(value)
-		setting := proto.Setting{Name: name, Value: settingText(value), Custom: strings.HasPrefix(name, "custom_") || strings.HasPrefix(name, "SQL_")}
+		setting := packet.Setting{Name: name, Value: settingText(value), Custom: strings.HasPrefix(name, "custom_") || strings.HasPrefix(name, "SQL_")}
 		_, isDuration := value.(time.Duration)
 		switch typed := customType(v); {
 		case name == "":
@@ -58,7 +58,7 @@ func (s Settings) encode() ([]proto.Setting, error) {
 		}
 		all = append(all, setting)
 	}
-	slices.SortFunc(all, func(a, b proto.Setting) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(all, func(a, b packet.Setting) int { return strings.Compare(a.Name, b.Name) })
 	return all, nil
 }
 
@@ -112,9 +112,9 @@ var watchedNames = [...]string{
 // watched holds the values of watchedNames.
 type watched [len(watchedNames)]string
 
-func (w watched) with(settings []proto.Setting, sql string) watched {
+func (w watched) with(settings []packet.Setting, sql string) watched {
 	for i, name := range watchedNames {
-		if j := slices.IndexFunc(settings, func(s proto.Setting) bool { return s.Name == name }); j >= 0 {
+		if j := slices.IndexFunc(settings, func(s packet.Setting) bool { return s.Name == name }); j >= 0 {
 			w[i] = settings[j].Value
 		}
 		if value, found := sqltext.Setting(sql, name); found {

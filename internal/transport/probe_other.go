@@ -1,6 +1,6 @@
 //go:build !unix
 
-package conn
+package transport
 
 import "net"
 

@@ -1,4 +1,4 @@
-package conn
+package transport
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
@@ -67,7 +68,7 @@ func (x *exchange) start(ctx context.Context, c *Conn, op Op, sql string, option
 	}
 	l := c.link
 	*x = exchange{conn: c, link: l, ctx: ctx, sql: sql, options: *options, effect: sqltext.EffectOf(sql)}
-	query := proto.Query{SQL: sql, ID: options.QueryID, QuotaKey: options.QuotaKey, Settings: settings, Parameters: options.Parameters}
+	query := packet.Query{SQL: sql, Tail: options.Tail, ID: options.QueryID, QuotaKey: options.QuotaKey, Settings: settings, Parameters: options.Parameters}
 	if x.span = c.dialer.Trace(ctx, Event{Op: op, Host: l.address, SQL: sql, QueryID: query.ID}); x.span != nil {
 		query.Trace, x.span.BytesSent, x.span.BytesReceived = x.span.Parent, -l.sent.Load(), -l.received.Load()
 	}
@@ -81,10 +82,7 @@ func (x *exchange) start(ctx context.Context, c *Conn, op Op, sql string, option
 		x.stopWatching = context.AfterFunc(ctx, l.interrupt)
 	}
 	// The server waits for the end of the external tables, so nothing runs before that.
-	err = x.write(false, func(w *proto.Writer) error {
-		w.Query(&query)
-		return nil
-	})
+	err = x.write(false, func(w *packet.Writer) error { return w.Query(&query) })
 	for i := 0; i < len(options.External) && err == nil; i++ {
 		err = x.sendExternal(options.External[i])
 	}
@@ -112,7 +110,7 @@ func (x *exchange) sendExternal(table ExternalTable) error {
 	return nil
 }
 
-func (x *exchange) write(flush bool, packets func(*proto.Writer) error) error {
+func (x *exchange) write(flush bool, packets func(*packet.Writer) error) error {
 	x.link.writeMu.Lock()
 	defer x.link.writeMu.Unlock()
 	if err := packets(x.link.writer); err != nil || !flush {
@@ -130,7 +128,7 @@ func (x *exchange) sendBlock(table string, block *native.Block) error {
 		return err
 	}
 	// The first block may wait, to share a write with the end of the data.
-	if err := x.write(x.sending, func(w *proto.Writer) error { return w.Data(table, block) }); err != nil {
+	if err := x.write(x.sending, func(w *packet.Writer) error { return w.Data(table, block) }); err != nil {
 		return x.writeFailed(err)
 	}
 	x.sending = true
@@ -139,7 +137,7 @@ func (x *exchange) sendBlock(table string, block *native.Block) error {
 
 func (x *exchange) endOfData() error {
 	x.sending = false
-	err := x.write(true, (*proto.Writer).EndOfData)
+	err := x.write(true, (*packet.Writer).EndOfData)
 	if x.listener != nil {
 		x.link.setPatient(false)
 	}
@@ -153,7 +151,7 @@ func (x *exchange) endOfData() error {
 func (x *exchange) writeFailed(err error) error {
 	giveUp := time.AfterFunc(lastWords, x.link.close)
 	defer giveUp.Stop()
-	if p, _ := x.receive(); p != nil && p.Kind == proto.KindException {
+	if p, _ := x.receive(); p != nil && p.Kind == packet.KindException {
 		return x.end(p.Exception, false)
 	}
 	return x.end(fmt.Errorf("writing to the server: %w", err), false)
@@ -161,15 +159,15 @@ func (x *exchange) writeFailed(err error) error {
 
 // next returns the next packet that is not just information. If that is an
 // exception or the end of the reply, or if there is an error, the exchange is over.
-func (x *exchange) next() (*proto.Packet, error) {
+func (x *exchange) next() (*packet.Packet, error) {
 	p, err := x.receive()
 	switch {
 	case err != nil:
 		return nil, x.end(err, false)
-	case p.Kind == proto.KindException:
+	case p.Kind == packet.KindException:
 		x.link.doubted = true
 		return nil, x.end(p.Exception, x.conn.sessionChanged || !slices.Contains(garbledCodes, p.Exception.Code))
-	case p.Kind == proto.KindPong, p.Kind == proto.KindTablesStatus, p.Kind == proto.KindEndOfStream && x.link.reader.Buffered():
+	case p.Kind == packet.KindPong, p.Kind == packet.KindTablesStatus, p.Kind == packet.KindEndOfStream && x.link.reader.Buffered():
 		return nil, x.end(errUnexpected(p), false)
 	case p.Block != nil:
 		p.Block.TimeZone = x.zone
@@ -192,7 +190,7 @@ func (l *link) interrupt() {
 // cancel asks the server to end the reply, and closes the socket if it does
 // not do so soon. It may be called from any goroutine.
 func (x *exchange) cancel() {
-	_ = x.write(false, func(w *proto.Writer) error { // a failure shows in the read
+	_ = x.write(false, func(w *packet.Writer) error { // a failure shows in the read
 		if x.settled {
 			return nil
 		}

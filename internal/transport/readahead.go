@@ -1,11 +1,11 @@
-package conn
+package transport
 
 import (
 	"runtime"
 	"time"
 
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/native"
-	"github.com/chnative/chnative/proto"
 )
 
 const (
@@ -26,7 +26,7 @@ type readAhead struct {
 }
 
 type arrival struct {
-	packet *proto.Packet
+	packet *packet.Packet
 	err    error
 }
 
@@ -49,7 +49,7 @@ func (a *readAhead) lend(l *link, block *native.Block) {
 }
 
 // read returns the next packet, whether or not it was read ahead.
-func (a *readAhead) read(l *link) (*proto.Packet, error) {
+func (a *readAhead) read(l *link) (*packet.Packet, error) {
 	if !a.lent.IsZero() {
 		a.work, a.lent = time.Since(a.lent), time.Time{}
 	}

@@ -1,4 +1,4 @@
-package conn
+package transport
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/proto"
 )
 
@@ -121,30 +122,30 @@ func (d *Dialer) dial(ctx context.Context) (*link, error) {
 	return nil, errors.Join(failures...)
 }
 
-func (d *Dialer) hello(ctx context.Context) (proto.Hello, error) {
+func (d *Dialer) hello(ctx context.Context) (packet.Hello, error) {
 	c := &d.config
 	login := Credentials{User: c.User, Password: c.Password}
 	if c.Credentials != nil {
 		var err error
 		if login, err = c.Credentials(ctx); err != nil {
-			return proto.Hello{}, fmt.Errorf("getting credentials: %w", err)
+			return packet.Hello{}, fmt.Errorf("getting credentials: %w", err)
 		}
 	}
 	if login.JWT != "" {
-		login.User, login.Password = proto.JWTUser, login.JWT
+		login.User, login.Password = packet.JWTUser, login.JWT
 	}
-	client := proto.Program{Name: strings.TrimSpace(strings.ReplaceAll(c.Product, ",", " ") + " chnative"), Minor: 1, Revision: c.Revision}
-	return proto.Hello{Client: client, Database: c.Database, User: cmp.Or(login.User, c.User, "default"), Password: login.Password}, nil
+	client := packet.Program{Name: strings.TrimSpace(strings.ReplaceAll(c.Product, ",", " ") + " chnative"), Minor: 1, Revision: c.Revision}
+	return packet.Hello{Client: client, Database: c.Database, User: cmp.Or(login.User, c.User, "default"), Password: login.Password}, nil
 }
 
-func (d *Dialer) dialHost(parent context.Context, address string, hello proto.Hello, timeout time.Duration) (l *link, err error) {
+func (d *Dialer) dialHost(parent context.Context, address string, hello packet.Hello, timeout time.Duration) (l *link, err error) {
 	ctx, cancel := context.WithTimeout(parent, timeout)
 	defer cancel()
 	raw, err := d.config.Dial(ctx, "tcp", address)
 	if err == nil {
 		l = d.newLink(raw, address)
 		stop := context.AfterFunc(ctx, l.close)
-		if l.server, err = proto.Handshake(l.reader, l.writer, hello); stop() && err == nil {
+		if l.server, err = packet.Handshake(l.reader, l.writer, hello); stop() && err == nil {
 			l.session = watched{}.with(l.server.Settings, "")
 			return l, nil
 		}
@@ -175,7 +176,7 @@ func (d *Dialer) newLink(raw net.Conn, address string) *link {
 		l.stream = tls.Client(raw, config)
 	}
 	l.lastUsed, l.probe = l.born, newProbe(raw)
-	l.reader, l.writer = proto.NewReader(l, c.Compression != compress.None), proto.NewWriter(l, c.Compression)
+	l.reader, l.writer = packet.NewReader(l, c.Compression != compress.None), packet.NewWriter(l, c.Compression)
 	l.reader.Limits, l.reader.MaxFrameSize, l.writer.Level = c.Limits, c.MaxFrameSize, c.CompressionLevel
 	return l
 }

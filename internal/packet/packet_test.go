@@ -1,4 +1,4 @@
-package proto
+package packet
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/chnative/chnative/compress"
 	"github.com/chnative/chnative/internal/wire"
+	"github.com/chnative/chnative/proto"
 )
 
 // helloOf scripts a server's Hello, for the framings that no test server offers.
@@ -17,7 +18,7 @@ func helloOf(sends, receives string) []byte {
 	var out wire.Writer
 	out.Byte(0)
 	out.String("ClickHouse")
-	for _, n := range []int{26, 7, DefaultRevision, 8} {
+	for _, n := range []int{26, 7, proto.DefaultRevision, 8} {
 		out.Count(n)
 	}
 	out.String("UTC")
@@ -59,15 +60,15 @@ func TestEachDirectionHasItsOwnFraming(t *testing.T) {
 	} {
 		var sent bytes.Buffer
 		r, w := NewReader(script(helloOf(c.sends, c.receives), c.reply), false), NewWriter(&sent, compress.None)
-		server, err := Handshake(r, w, Hello{Client: Program{Revision: MaxRevision}})
-		if err != nil || server.Patch != 2 || !slices.Equal(server.Settings, []Setting{{Name: "readonly", Value: "1"}}) || r.Revision != DefaultRevision || w.Revision != DefaultRevision {
+		server, err := Handshake(r, w, Hello{Client: Program{Revision: proto.MaxRevision}})
+		if err != nil || server.Patch != 2 || !slices.Equal(server.Settings, []Setting{{Name: "readonly", Value: "1"}}) || r.Revision != proto.DefaultRevision || w.Revision != proto.DefaultRevision {
 			t.Fatalf("the server is %+v (%v)", server, err)
 		}
 		if w.Ping(); w.Flush() != nil || !bytes.HasSuffix(sent.Bytes(), []byte(c.wantSent)) {
 			t.Errorf("sent %q, want it to end in %q", sent.Bytes(), c.wantSent)
 		}
 		p, err := r.Read()
-		if err != nil || r.Buffered() || p.Exception.Error() != "ClickHouse error 60 (UNKNOWN_TABLE): outer" || !errors.Is(p.Exception, CodeSocketTimeout) {
+		if err != nil || r.Buffered() || p.Exception.Error() != "ClickHouse error 60 (UNKNOWN_TABLE): outer" || !errors.Is(p.Exception, proto.CodeSocketTimeout) {
 			t.Errorf("read %+v (%v)", p, err)
 		}
 	}
@@ -90,9 +91,9 @@ func FuzzReader(f *testing.F) {
 		f.Fatal(err)
 	}
 	reply := slices.Concat([]byte("\x01\x00"+block+"\x03\x01\x02\x03\x04\x05\x06\x07"+"\x06\x01\x01\x01\x00\x00\x00\x00\x00"+"\x0b\x00\x01a"+"\x11\x03UTC"+"\x0e\x00"+block+"\x05"), nestedException)
-	f.Add(helloOf("notchunked", "chunked"), reply, false, uint16(DefaultRevision))
-	f.Add(helloOf("chunked", "chunked"), chunks(append([]byte{1, 0}, frames.Bytes()...)), true, uint16(DefaultRevision))
-	f.Add(nestedException, reply, false, uint16(MinRevision))
+	f.Add(helloOf("notchunked", "chunked"), reply, false, uint16(proto.DefaultRevision))
+	f.Add(helloOf("chunked", "chunked"), chunks(append([]byte{1, 0}, frames.Bytes()...)), true, uint16(proto.DefaultRevision))
+	f.Add(nestedException, reply, false, uint16(proto.MinRevision))
 	f.Fuzz(func(t *testing.T, hello, reply []byte, compressed bool, revision uint16) {
 		r := NewReader(script(hello, reply), compressed)
 		r.MaxBlockSize, r.MaxFrameSize = 1<<20, 1<<20

@@ -1,10 +1,11 @@
-package conn
+package transport
 
 import (
 	"encoding/binary"
 	"sync"
 	"time"
 
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
@@ -14,7 +15,7 @@ import (
 // and both sides would block for ever if nobody read those answers.
 type listener struct {
 	done   chan struct{}
-	packet *proto.Packet
+	packet *packet.Packet
 	err    error
 
 	mu        sync.Mutex
@@ -63,7 +64,7 @@ func (x *exchange) checkListener() error {
 		l.runCallbacks()
 		return nil
 	}
-	if l.err == nil && l.packet.Kind == proto.KindException {
+	if l.err == nil && l.packet.Kind == packet.KindException {
 		// The server skips blocks until their end, and is then ready again.
 		if err := x.endOfData(); err != nil {
 			return err
@@ -77,7 +78,7 @@ func (x *exchange) checkListener() error {
 }
 
 // receive returns the next packet that is not just information.
-func (x *exchange) receive() (*proto.Packet, error) {
+func (x *exchange) receive() (*packet.Packet, error) {
 	l := x.listener
 	if l == nil {
 		return x.read(nil)
@@ -90,28 +91,28 @@ func (x *exchange) receive() (*proto.Packet, error) {
 
 // read takes note of informational packets until another comes. In the
 // background it leaves callbacks with l, and otherwise it runs them.
-func (x *exchange) read(l *listener) (*proto.Packet, error) {
+func (x *exchange) read(l *listener) (*packet.Packet, error) {
 	for {
 		p, err := x.ahead.read(x.link)
 		if err != nil {
 			return nil, err
 		}
-		if (p.Kind == proto.KindLog || p.Kind == proto.KindProfileEvents) && p.Block.Column("host_name") == nil && p.Block.Rows() > 0 {
+		if (p.Kind == packet.KindLog || p.Kind == packet.KindProfileEvents) && p.Block.Column("host_name") == nil && p.Block.Rows() > 0 {
 			return nil, errUnexpected(p) // rows of the result, under a damaged packet type
 		}
 		switch p.Kind {
-		case proto.KindProgress:
+		case packet.KindProgress:
 			addProgress(&x.summary.Progress, p.Progress)
 			notify(l, x.options.OnProgress, x.summary.Progress)
-		case proto.KindProfileInfo:
+		case packet.KindProfileInfo:
 			x.summary.ProfileInfo = p.Profile
-		case proto.KindLog:
+		case packet.KindLog:
 			x.noteLogs(l, p.Block)
-		case proto.KindProfileEvents:
+		case packet.KindProfileEvents:
 			x.noteProfileEvents(l, p.Block)
-		case proto.KindTableColumns:
+		case packet.KindTableColumns:
 			x.description = p.Text
-		case proto.KindTimezoneUpdate:
+		case packet.KindTimezoneUpdate:
 			if p.Text != "" && l == nil {
 				x.zone = p.Text
 			}

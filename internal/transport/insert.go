@@ -1,4 +1,4 @@
-package conn
+package transport
 
 import (
 	"cmp"
@@ -8,9 +8,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
-	"github.com/chnative/chnative/proto"
 )
 
 // An Insert is an INSERT that takes blocks. Its connection is busy until Commit
@@ -31,9 +31,9 @@ func (c *Conn) Insert(ctx context.Context, sql string, options Options) (*Insert
 	if err != nil {
 		return nil, err
 	}
-	if p.Kind != proto.KindData || len(p.Block.Fields) == 0 {
+	if p.Kind != packet.KindData || len(p.Block.Fields) == 0 {
 		x.link.doubted = true
-		return nil, x.end(errors.New("the server did not ask for rows to insert"), p.Kind == proto.KindEndOfStream)
+		return nil, x.end(errors.New("the server did not ask for rows to insert"), p.Kind == packet.KindEndOfStream)
 	}
 	in.header = p.Block.Header()
 	return in, nil
@@ -116,13 +116,13 @@ func (in *Insert) Abort(cause error) error {
 	p, _ := x.receive() // cause is the error to report
 	x.link.setPatient(false)
 	x.link.doubted = true
-	return x.end(abortCause{cause}, p != nil && p.Kind == proto.KindEndOfStream)
+	return x.end(abortCause{cause}, p != nil && p.Kind == packet.KindEndOfStream)
 }
 
 func (x *exchange) awaitEnd() error {
 	for {
 		p, err := x.next()
-		if err != nil || p.Kind == proto.KindEndOfStream {
+		if err != nil || p.Kind == packet.KindEndOfStream {
 			return err
 		}
 	}

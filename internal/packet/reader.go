@@ -1,0 +1,176 @@
+package packet
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/internal/wire"
+	"github.com/chnative/chnative/native"
+	"github.com/chnative/chnative/proto"
+)
+
+// A Packet is a message from the server. Kind says which other field is set.
+type Packet struct {
+	Kind Kind
+	// Block is the body of Data, Totals, Extremes, Log and ProfileEvents.
+	Block     *native.Block
+	Exception *proto.ServerError
+	Progress  proto.Progress
+	Profile   proto.ProfileInfo
+	// Text is the description in TableColumns, or the zone in TimezoneUpdate.
+	Text string
+}
+
+// A Reader reads the packets that a server sends.
+type Reader struct {
+	// Format says how blocks are laid out, and holds the revision of this direction.
+	native.Format
+	native.Limits
+	// MaxFrameSize is that of [compress.Reader].
+	MaxFrameSize int
+
+	src                 io.Reader
+	compressed, chunked bool
+	buffers             idle[readBuffers]
+	packet              Packet
+}
+
+// readBuffers are the layers above the stream: chunks, packets, frames, blocks.
+type readBuffers struct {
+	raw, packets, framed *wire.Reader
+	chunks               *chunkReader
+	// Each shape of block has its own reader, so that each reuses its columns.
+	data, logs, events *native.Reader
+	kept               *native.Reader // takes turns with data
+}
+
+// NewReader returns a Reader of src. If compressed is set, every query must ask for compression.
+func NewReader(src io.Reader, compressed bool) *Reader {
+	return &Reader{src: src, compressed: compressed}
+}
+
+func (r *Reader) wake() *readBuffers {
+	if b := r.buffers.wake(); b != nil {
+		return b
+	}
+	b := &readBuffers{raw: wire.NewReader(r.src)}
+	if b.packets = b.raw; r.chunked {
+		b.chunks = &chunkReader{Reader: b.raw}
+		b.packets = wire.NewReader(b.chunks)
+	}
+	if b.framed = b.packets; r.compressed {
+		frames := compress.NewReader(b.packets)
+		frames.MaxFrameSize = r.MaxFrameSize
+		b.framed = wire.NewReader(frames)
+	}
+	b.data, b.logs, b.events = native.NewReader(b.framed), native.NewReader(r.sideChannel(b)), native.NewReader(r.sideChannel(b))
+	return r.buffers.set(b)
+}
+
+// sideChannel returns where the bodies of Log, ProfileEvents and TableColumns are.
+func (r *Reader) sideChannel(b *readBuffers) *wire.Reader {
+	if r.Revision >= revisionFramedLogs {
+		return b.framed
+	}
+	return b.packets
+}
+
+// Buffered reports whether bytes have arrived that no packet has used yet.
+func (r *Reader) Buffered() bool { return len(r.wake().raw.Buffered()) > 0 }
+
+// KeepBlock keeps the block of the last Data packet valid until the next KeepBlock or Release.
+func (r *Reader) KeepBlock() {
+	b := r.wake()
+	if b.data, b.kept = b.kept, b.data; b.data == nil {
+		b.data = native.NewReader(b.framed)
+	}
+}
+
+// Release lets the garbage collector have the buffers, and the last packet,
+// unless they are needed again first. Nothing may be buffered.
+func (r *Reader) Release() {
+	r.packet = Packet{}
+	r.buffers.release()
+}
+
+// Read returns the next packet, which is valid until the next call. After an
+// error, which is never io.EOF, the stream is of no further use.
+func (r *Reader) Read() (*Packet, error) {
+	b := r.wake()
+	in, p := b.packets, &r.packet
+	*p = Packet{Kind: Kind(in.Count("packet type", 127))}
+	var err error
+	switch p.Kind {
+	case KindPong, KindEndOfStream:
+	case KindTablesStatus:
+		in.Count("the number of tables that were not asked about", 0)
+	case KindData, KindTotals, KindExtremes:
+		p.Block, err = r.block(in, b.data)
+	case KindLog:
+		p.Block, err = r.block(in, b.logs)
+	case KindProfileEvents:
+		p.Block, err = r.block(in, b.events)
+	case KindException:
+		p.Exception = readException(in)
+	case KindProgress:
+		p.Progress = readProgress(in, r.Revision)
+	case KindProfileInfo:
+		p.Profile = readProfileInfo(in, r.Revision)
+	case KindTableColumns:
+		body := r.sideChannel(b)
+		_ = body.String(maxText)
+		p.Text, err = body.String(maxText), body.Err()
+	case KindTimezoneUpdate:
+		p.Text = in.String(maxText)
+	default:
+		in.Failf("unexpected packet type %d", p.Kind)
+	}
+	switch {
+	case err != nil:
+	case in.Err() != nil:
+		err = in.Err()
+	case r.compressed && len(b.framed.Buffered()) > 0:
+		err = errors.New("a frame goes on after the end of its packet")
+	case r.chunked:
+		err = b.chunks.endPacket(len(in.Buffered()))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading from the server: %w", err)
+	}
+	return p, nil
+}
+
+func (r *Reader) block(in *wire.Reader, blocks *native.Reader) (*native.Block, error) {
+	_ = in.String(maxText) // a table's name, which is empty
+	blocks.Format, blocks.Limits = r.Format, r.Limits
+	block, err := blocks.ReadBlock()
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return block, err
+}
+
+func readProgress(in *wire.Reader, revision int) proto.Progress {
+	p := proto.Progress{ReadRows: in.Uvarint(), ReadBytes: in.Uvarint(), TotalRows: in.Uvarint()}
+	if revision >= revisionTotalBytes {
+		p.TotalBytes = in.Uvarint()
+	}
+	if revision >= revisionWrittenRows {
+		p.WrittenRows, p.WrittenBytes = in.Uvarint(), in.Uvarint()
+	}
+	if revision >= revisionElapsed {
+		p.Elapsed = time.Duration(in.Uvarint())
+	}
+	return p
+}
+
+func readProfileInfo(in *wire.Reader, revision int) proto.ProfileInfo {
+	p := proto.ProfileInfo{ResultRows: in.Uvarint(), ResultBlocks: in.Uvarint(), ResultBytes: in.Uvarint(), AppliedLimit: in.Byte() != 0, RowsBeforeLimit: in.Uvarint()}
+	if in.Byte(); revision >= revisionBeforeAggregation {
+		p.AppliedAggregation, p.RowsBeforeAggregation = in.Byte() != 0, in.Uvarint()
+	}
+	return p
+}

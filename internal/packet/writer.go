@@ -1,0 +1,112 @@
+package packet
+
+import (
+	"io"
+
+	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/internal/wire"
+	"github.com/chnative/chnative/native"
+)
+
+// A Writer writes the packets that a client sends. Small ones wait for Flush,
+// so that they share a write.
+type Writer struct {
+	// Format says how blocks are laid out, and holds the revision of this direction.
+	native.Format
+	// Level is that of [compress.Writer].
+	Level int
+	// KeepLayouts is that of [native.Writer].
+	KeepLayouts bool
+
+	dst     io.Writer
+	method  compress.Method
+	chunked bool
+	client  Program
+	buffers idle[writeBuffers]
+}
+
+type writeBuffers struct {
+	raw, packets *wire.Writer
+	blocks       *native.Writer
+}
+
+// NewWriter returns a Writer to dst. With compress.None, blocks have no frames at all.
+func NewWriter(dst io.Writer, method compress.Method) *Writer {
+	return &Writer{dst: dst, method: method}
+}
+
+func (w *Writer) wake() *writeBuffers {
+	if b := w.buffers.wake(); b != nil {
+		return b
+	}
+	b := &writeBuffers{raw: wire.NewWriter(w.dst)}
+	if b.packets = b.raw; w.chunked {
+		b.packets = wire.NewWriter(chunkWriter{b.raw})
+	}
+	if b.blocks = native.NewWriter(b.packets); w.method != compress.None {
+		frames := compress.NewWriter(b.packets, w.method)
+		frames.Level = w.Level
+		b.blocks = native.NewWriter(frames)
+	}
+	return w.buffers.set(b)
+}
+
+// Release is the counterpart of [Reader.Release]. Everything must have been flushed.
+func (w *Writer) Release() { w.buffers.release() }
+
+// Flush sends what is buffered.
+func (w *Writer) Flush() error { return w.wake().raw.Flush() }
+
+func (w *Writer) start(packet int) *wire.Writer {
+	out := w.wake().packets
+	out.Count(packet)
+	return out
+}
+
+func (w *Writer) end() {
+	if b := w.wake(); w.chunked {
+		_ = b.packets.Flush() // the error sticks to raw
+		b.raw.Uint(4, 0)
+	}
+}
+
+// Ping asks for a Pong. It must not be sent during a query.
+func (w *Writer) Ping() {
+	w.start(clientPing)
+	w.end()
+}
+
+// AskIdle sends what only a server that is ready for a query will answer, and
+// returns the kind of that answer. A Ping is also answered while a server waits
+// for the rest of a failed query, so this asks for the status of no tables.
+func (w *Writer) AskIdle() Kind {
+	if w.Revision < revisionTablesStatus {
+		w.Ping()
+		return KindPong
+	}
+	w.start(clientTablesStatus).Byte(0)
+	w.end()
+	return KindTablesStatus
+}
+
+// Cancel asks the server to stop the query. The reply then ends as if it were complete.
+func (w *Writer) Cancel() {
+	w.start(clientCancel)
+	w.end()
+}
+
+var noColumns native.Block
+
+// EndOfData follows every Query and its external tables, and the rows of an INSERT.
+func (w *Writer) EndOfData() error { return w.Data("", &noColumns) }
+
+// Data writes rows to insert or, with a name, those of an external table.
+// After an error the stream is of no further use.
+func (w *Writer) Data(table string, block *native.Block) error {
+	w.start(clientData).String(table)
+	blocks := w.wake().blocks
+	blocks.Format, blocks.KeepLayouts = w.Format, w.KeepLayouts
+	err := blocks.WriteBlock(block)
+	w.end()
+	return err
+}
