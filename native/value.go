@@ -17,12 +17,26 @@ type Variant struct {
 // String formats the value alone.
 func (v Variant) String() string { return fmt.Sprint(v.Value) }
 
-// MarshalJSON renders the value alone.
-func (v Variant) MarshalJSON() ([]byte, error) { return json.Marshal(v.Value) }
+// MarshalJSON renders the value alone, as [Record.MarshalJSON] does.
+func (v Variant) MarshalJSON() ([]byte, error) {
+	return marshalPortable(v.Value)
+}
 
 // A Pair is an entry of a Map. A slice of them keeps the Map's order and its
 // repeated keys, as does a slice of any other struct of two fields.
 type Pair struct{ Key, Value any }
+
+// A Record is a row by column name. On insert, a column that it has no key for
+// gets its DEFAULT. A plain map is not a row, but the value of one column.
+type Record map[string]any
+
+// MarshalJSON renders an object that JavaScript reads without loss, with the
+// keys sorted. It differs from [encoding/json] in this, at any depth: NaN and
+// the infinities are null, as in the server's JSON formats; an integer of
+// magnitude 2^53 or more is a string; and a []byte is an array of numbers.
+func (r Record) MarshalJSON() ([]byte, error) {
+	return marshalPortable(r)
+}
 
 // A Row is a row whose columns are known only at run time.
 type Row struct {
@@ -76,12 +90,15 @@ type ConversionError struct {
 }
 
 func (e *ConversionError) Error() string {
-	where, from, to := fmt.Sprintf("column %q", e.Column), fmt.Sprintf("%.200v", e.Type), fmt.Sprint(e.GoType)
+	where := fmt.Sprintf("column %q", e.Column)
+	from := fmt.Sprintf("%.200v", e.Type)
+	to := fmt.Sprint(e.GoType)
 	if e.Writing {
 		from, to = to, from
 	}
 	if e.Row >= 0 {
-		where, from = fmt.Sprintf("row %d, %s", e.Row, where), fmt.Sprintf("%s (%s)", e.Value, from)
+		where = fmt.Sprintf("row %d, %s", e.Row, where)
+		from = fmt.Sprintf("%s (%s)", e.Value, from)
 	}
 	return fmt.Sprintf("%s: cannot convert %s to %s: %v; the column's own Go type is %v", where, from, to, e.Err, e.Suggestion)
 }
