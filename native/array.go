@@ -1,7 +1,6 @@
 package native
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/chnative/chnative/internal/wire"
@@ -119,13 +118,4 @@ func (c *ArrayColumn) writeValue(e *encoder, row int) {
 	for i := lo; i < hi; i++ {
 		c.Values.writeValue(e, i)
 	}
-}
-
-func (c *ArrayColumn) check() error {
-	for row := 0; c.t.Kind == KindQBit && row < len(c.Offsets); row++ {
-		if c.Offsets.Start(row+1) != (row+1)*c.t.Dimension {
-			return fmt.Errorf("row %d does not have the %d elements of %v", row, c.t.Dimension, c.t)
-		}
-	}
-	return checkLen(c.Values, c.Offsets.total())
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/wire"
@@ -16,6 +17,12 @@ type Block struct {
 	// TimeZone is the zone of the DateTime columns whose type names none: the
 	// session's, in a query's result. Empty means UTC. It is not on the wire.
 	TimeZone string
+	// Location, if not nil, is the zone that DateTime values are shown in when
+	// they become Go values, whatever their type names. It is not on the wire.
+	Location *time.Location
+	// EscapedDots says that a dot within a JSON key is %2E in its path, as with
+	// the setting json_type_escape_dots_in_keys. It is not on the wire.
+	EscapedDots bool
 	// Info is the rarely needed metadata of a distributed GROUP BY.
 	Info BlockInfo
 }
@@ -29,6 +36,10 @@ type Field struct {
 	// Missing is nil, or has a 1 for each row that is to get the column's DEFAULT
 	// when the block is inserted. Column has a zero there. It is not on the wire.
 	Missing []byte
+
+	// read is the column that a Reader filled, and readSize its size then.
+	read     Column
+	readSize int
 }
 
 // BlockInfo is what precedes a block at any revision above 0.
@@ -78,9 +89,14 @@ func (b *Block) Column(name string) Column {
 	return nil
 }
 
-// Header returns a new block with the same columns and no rows.
+// Header returns a new block with the same columns, zones and EscapedDots, and no rows.
 func (b *Block) Header() *Block {
-	header := &Block{Fields: make([]Field, len(b.Fields)), TimeZone: b.TimeZone}
+	header := &Block{
+		Fields:      make([]Field, len(b.Fields)),
+		TimeZone:    b.TimeZone,
+		Location:    b.Location,
+		EscapedDots: b.EscapedDots,
+	}
 	for i, f := range b.Fields {
 		header.Fields[i] = Field{Name: f.Name, Column: NewColumn(f.Column.Type())}
 	}
@@ -97,6 +113,35 @@ func (b *Block) Clone() *Block {
 		clone.Fields[i].Missing = slices.Clone(f.Missing)
 	}
 	return clone
+}
+
+// AppendRows adds the listed rows of src, in that order, with their Missing
+// marks. A row may be listed more than once. src is another block with the same
+// types, such as the one whose [Block.Header] made b.
+func (b *Block) AppendRows(src *Block, rows []uint32) {
+	for i := range b.Fields {
+		to, from := &b.Fields[i], &src.Fields[i]
+		if to.Missing != nil || from.Missing != nil {
+			to.Missing = appendZeros(to.Missing, to.Column.Len()+len(rows)-len(to.Missing))
+		}
+		if from.Missing != nil {
+			gatherValues(to.Missing[to.Column.Len():], from.Missing, rows)
+		}
+		gather(to.Column, from.Column, rows)
+	}
+}
+
+// Truncate keeps the first n rows and their Missing marks, and the memory for reuse.
+func (b *Block) Truncate(n int) {
+	for i := range b.Fields {
+		f := &b.Fields[i]
+		f.Column.Truncate(n)
+		if n == 0 {
+			f.Missing = nil
+		} else if f.Missing != nil {
+			f.Missing = f.Missing[:n]
+		}
+	}
 }
 
 // Values returns a column as a slice that shares the block's memory.

@@ -2,7 +2,6 @@ package native
 
 import (
 	"encoding/binary"
-	"fmt"
 
 	"github.com/chnative/chnative/internal/wire"
 )
@@ -25,7 +24,8 @@ type Column interface {
 	// Size returns about how many bytes the values take.
 	Size() int
 	// Truncate keeps the first n rows, and the memory for reuse. It also drops
-	// whatever a half-appended row has left in inner columns.
+	// what a half-appended row has left in inner columns, and the dictionary
+	// entries, JSON paths and Dynamic types that came after the last one in use.
 	Truncate(n int)
 	// AppendZeros adds n rows of NULL, or else of zero or empty values.
 	AppendZeros(n int)
@@ -38,8 +38,6 @@ type Column interface {
 	// readValue and writeValue use the row-wise encoding of shared variants.
 	readValue(d *decoder)
 	writeValue(e *encoder, row int)
-	// check finds parts whose lengths disagree.
-	check() error
 }
 
 // A columnReader fills an empty column. The prefixes of a whole type tree come
@@ -137,25 +135,6 @@ func inTurn(parts []func()) func() {
 			data()
 		}
 	}
-}
-
-func (all columns) check(rows int) error {
-	for _, c := range all {
-		if err := checkLen(c, rows); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func checkLen(c Column, rows int) error {
-	if err := c.check(); err != nil {
-		return err
-	}
-	if c.Len() != rows {
-		return fmt.Errorf("%v has %d values where %d are needed", c.Type(), c.Len(), rows)
-	}
-	return nil
 }
 
 // zeroSize returns the bytes that AppendZeros adds for each row.

@@ -1,8 +1,6 @@
 package native
 
 import (
-	"bytes"
-	"fmt"
 	"math/bits"
 )
 
@@ -58,7 +56,7 @@ func (c *FixedColumn) readData(d *decoder, rows int) {
 
 // normalizeFlags turns any non-zero byte into 1, so that it is a valid Go bool.
 func normalizeFlags(flags []byte) {
-	if bytes.Count(flags, []byte{0})+bytes.Count(flags, []byte{1}) == len(flags) {
+	if areFlags(flags) {
 		return
 	}
 	for i, b := range flags {
@@ -81,10 +79,3 @@ func (c *FixedColumn) readValue(d *decoder) {
 }
 
 func (c *FixedColumn) writeValue(e *encoder, row int) { e.Raw(c.At(row)) }
-
-func (c *FixedColumn) check() error {
-	if len(c.Data)%c.t.Width != 0 {
-		return fmt.Errorf("%d bytes are not whole values of %v", len(c.Data), c.t)
-	}
-	return nil
-}

@@ -28,6 +28,7 @@ type JSONColumn struct {
 	flattened bool
 	prefix    jsonPrefix
 	byName    lookup.Table
+	used      highWater // of Paths
 }
 
 func newJSONColumn(t *Type) *JSONColumn {
@@ -62,15 +63,22 @@ func (c *JSONColumn) Size() int {
 
 // Truncate implements [Column].
 func (c *JSONColumn) Truncate(n int) {
-	if n == 0 {
-		c.flattened, c.Names = false, c.Names[:0]
-		c.byName.Reset()
-	}
 	c.Text.Truncate(min(n, c.Text.Len()))
 	c.Offsets = c.Offsets[:min(n, len(c.Offsets))]
 	c.Paths = c.Paths[:c.Offsets.total()]
 	c.Values.Truncate(len(c.Paths))
 	columns(c.Typed).truncate(len(c.Offsets))
+
+	if n == 0 {
+		c.flattened = false
+		c.byName.Reset()
+	}
+	keep := c.used.after(c.Paths)
+	for i := len(c.Names) - 1; i >= keep && n > 0; i-- {
+		c.byName.Delete(wire.StringBytes(c.Names[i]))
+	}
+	clear(c.Names[keep:])
+	c.Names = c.Names[:keep]
 }
 
 // AppendZeros implements [Column].
@@ -94,11 +102,18 @@ func (c *JSONColumn) AppendRange(src Column, lo, hi int) {
 	}
 	first, last := from.Offsets.Start(lo), from.Offsets.Start(hi)
 	c.Offsets = c.Offsets.appendRange(from.Offsets, lo, hi)
-	for entry := first; entry < last; entry++ {
-		c.Paths = append(c.Paths, c.PathIndex(wire.StringBytes(from.Path(entry))))
-	}
+	start := len(c.Paths)
+	c.Paths = append(c.Paths, from.Paths[first:last]...)
+	c.adoptPaths(c.Paths[start:], from)
 	c.Values.AppendRange(from.Values, first, last)
 	columns(c.Typed).appendRange(from.Typed, lo, hi)
+}
+
+// adoptPaths turns indexes of another column's Names into indexes of c's.
+func (c *JSONColumn) adoptPaths(paths []uint32, from *JSONColumn) {
+	renumber(paths, len(from.Names), func(path uint32) uint32 {
+		return c.PathIndex(wire.StringBytes(from.Names[path]))
+	})
 }
 
 // A jsonEntry is a path, and where its values are to be copied from.
@@ -165,14 +180,4 @@ func (c *JSONColumn) writeValue(e *encoder, row int) {
 		e.String(c.Path(i))
 		c.Values.writeValue(e, i)
 	}
-}
-
-func (c *JSONColumn) check() error {
-	switch {
-	case c.Text.Len() > 0 && len(c.Offsets) > 0:
-		return errors.New("JSON has both text rows and structured rows")
-	case len(c.Paths) != c.Offsets.total():
-		return errors.New("JSON offsets do not end at the last path")
-	}
-	return errors.Join(c.Text.check(), checkLen(c.Values, len(c.Paths)), columns(c.Typed).check(len(c.Offsets)))
 }

@@ -97,11 +97,11 @@ func (c *JSONColumn) readData(d *decoder, rows int) {
 
 // pool moves the values of from to the pools, and points its rows there.
 func (p *jsonPrefix) pool(d *decoder, from *VariantColumn) (values int) {
-	moved := make([]share, len(from.Members))
+	moved := make([]group, len(from.Members))
 	for i, member := range from.Members {
 		if member.Len() > 0 && d.charge(member.Len(), 12) {
 			pool := p.pools.Member(member.Type())
-			moved[i] = share{member: uint32(pool), first: uint32(p.pools.Members[pool].Len())}
+			moved[i] = group{member: uint32(pool), base: uint32(p.pools.Members[pool].Len())}
 			p.pools.Members[pool].AppendRange(member, 0, member.Len())
 			values += member.Len()
 		}
@@ -109,7 +109,7 @@ func (p *jsonPrefix) pool(d *decoder, from *VariantColumn) (values int) {
 	tags, positions := from.Tags, from.Positions
 	for row, tag := range tags {
 		if tag != NullTag {
-			tags[row], positions[row] = moved[tag].member, moved[tag].first+positions[row]
+			tags[row], positions[row] = moved[tag].member, moved[tag].base+positions[row]
 		}
 	}
 	return values
@@ -147,7 +147,7 @@ func (c *JSONColumn) merge(d *decoder, rows int, shared sharedData, unpacked *Va
 		c.Offsets[row] = uint64(n)
 	}
 	c.Paths, c.Values.Tags, c.Values.Positions, p.resolver.sources = paths, tags, positions, p.pools.Members
-	p.resolver.resolve(c.Values)
+	p.resolver.resolve(c.Values, 0)
 }
 
 // mix appends the entries of a row that has shared data, in order.
@@ -224,7 +224,7 @@ func (c *JSONColumn) split(value *encoder, paths []uint32) (listed []Column, sha
 	}
 	r := resolver{sources: c.Values.Members}
 	for _, path := range paths {
-		r.resolve(byPath[path])
+		r.resolve(byPath[path], 0)
 		listed = append(listed, byPath[path])
 	}
 	return listed, shared

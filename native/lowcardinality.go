@@ -28,6 +28,7 @@ type LowCardinalityColumn struct {
 	// index has the keys of the first indexed entries.
 	index   lookup.Table
 	indexed int
+	used    highWater // of Keys
 }
 
 // A dictionary is either kind of column that Dictionary can be.
@@ -61,14 +62,20 @@ func (c *LowCardinalityColumn) Key(value []byte) uint32 {
 
 // reserve starts the dictionary as the server expects, with NULL if the type
 // has it and then the zero value. It returns the first key that is not NULL.
-func (c *LowCardinalityColumn) reserve() (first int) {
-	if c.t.Nullable() {
-		first = 1
-	}
+func (c *LowCardinalityColumn) reserve() int {
+	first := c.firstKey()
 	if c.Dictionary.Len() == 0 {
 		c.Dictionary.AppendZeros(first + 1)
 	}
 	return first
+}
+
+// firstKey returns the first key that is not NULL.
+func (c *LowCardinalityColumn) firstKey() int {
+	if c.t.Nullable() {
+		return 1
+	}
+	return 0
 }
 
 // Len implements [Column].
@@ -79,11 +86,18 @@ func (c *LowCardinalityColumn) Size() int { return 4*len(c.Keys) + c.Dictionary.
 
 // Truncate implements [Column].
 func (c *LowCardinalityColumn) Truncate(n int) {
-	if c.Keys = c.Keys[:n]; n == 0 {
-		c.Dictionary.Truncate(0)
+	c.Keys = c.Keys[:n]
+	keep := c.used.after(c.Keys)
+	if n == 0 {
 		c.index.Reset()
 		c.indexed = 0
+	} else {
+		keep = max(keep, c.firstKey()+1)
 	}
+	for dict := c.Dictionary.(dictionary); c.indexed > keep; c.indexed-- {
+		c.index.Delete(dict.At(c.indexed - 1))
+	}
+	c.Dictionary.Truncate(min(keep, c.Dictionary.Len()))
 }
 
 // AppendZeros implements [Column].
@@ -98,13 +112,24 @@ func (c *LowCardinalityColumn) AppendZeros(n int) {
 // AppendRange implements [Column].
 func (c *LowCardinalityColumn) AppendRange(src Column, lo, hi int) {
 	from := src.(*LowCardinalityColumn)
-	for row := lo; row < hi; row++ {
-		if from.isNull(row) {
-			c.AppendZeros(1)
-		} else {
-			c.Append(from.Dictionary.(dictionary).At(int(from.Keys[row])))
-		}
+	start := len(c.Keys)
+	c.Keys = append(c.Keys, from.Keys[lo:hi]...)
+	c.adoptKeys(c.Keys[start:], from)
+}
+
+// adoptKeys turns keys of another column's dictionary into keys of c's.
+func (c *LowCardinalityColumn) adoptKeys(keys []uint32, from *LowCardinalityColumn) {
+	if len(keys) == 0 {
+		return
 	}
+	first := uint32(c.reserve())
+	dict := from.Dictionary.(dictionary)
+	renumber(keys, dict.Len(), func(key uint32) uint32 {
+		if key < first {
+			return 0
+		}
+		return c.Key(dict.At(int(key)))
+	})
 }
 
 func (c *LowCardinalityColumn) isNull(row int) bool { return c.Keys[row] == 0 && c.t.Nullable() }
@@ -195,5 +220,3 @@ func (c *LowCardinalityColumn) writeValue(e *encoder, row int) {
 		c.Dictionary.writeValue(e, int(c.Keys[row]))
 	}
 }
-
-func (c *LowCardinalityColumn) check() error { return c.Dictionary.check() }

@@ -66,5 +66,3 @@ func (c *NullableColumn) writeValue(e *encoder, row int) {
 		c.Values.writeValue(e, row)
 	}
 }
-
-func (c *NullableColumn) check() error { return checkLen(c.Values, len(c.Nulls)) }

@@ -119,9 +119,13 @@ func (d *decoder) field(f *Field, rows int) {
 	if rows > 0 && d.Err() == nil {
 		d.readColumn(f.Column, f.Layout, rows)
 	}
-	if d.Err() == nil {
-		if err := checkLen(f.Column, rows); err != nil {
-			d.Fail(err)
-		}
+	if d.Err() != nil {
+		return
 	}
+	if err := (checker{}).column(f.Column, t, rows); err != nil {
+		d.Fail(err)
+	}
+	f.Missing = nil
+	f.read = f.Column
+	f.readSize = f.Column.Size()
 }

@@ -2,7 +2,6 @@ package native
 
 import (
 	"encoding/binary"
-	"errors"
 	"math"
 
 	"github.com/chnative/chnative/internal/wire"
@@ -176,11 +175,4 @@ func (c *StringColumn) writeValue(e *encoder, row int) {
 	} else {
 		e.Raw(c.Data[c.Start(row):c.Ends[row]])
 	}
-}
-
-func (c *StringColumn) check() error {
-	if c.Start(c.Len()) != len(c.Data) {
-		return errors.New("the last string does not end where the data does")
-	}
-	return nil
 }

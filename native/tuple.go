@@ -71,5 +71,3 @@ func (c *TupleColumn) writeValue(e *encoder, row int) {
 		elem.writeValue(e, row)
 	}
 }
-
-func (c *TupleColumn) check() error { return columns(c.Elems).check(c.Len()) }

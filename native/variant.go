@@ -1,8 +1,8 @@
 package native
 
 import (
-	"fmt"
 	"math"
+	"slices"
 
 	"github.com/chnative/chnative/internal/wire"
 )
@@ -30,6 +30,9 @@ type VariantColumn struct {
 
 	byName map[string]int
 	former map[*Type]Column
+	// counts has how many of the first counted rows are in each member.
+	counts  []int
+	counted int
 	// How the column was read, and so how it is written.
 	compact, flattened bool
 	shared             int // the index of SharedVariant while a Dynamic is read
@@ -84,26 +87,58 @@ func (c *VariantColumn) Size() int { return 8*len(c.Tags) + columns(c.Members).s
 
 // Truncate implements [Column].
 func (c *VariantColumn) Truncate(n int) {
-	switch {
-	case n > 0:
-		for row := len(c.Tags) - 1; row >= n; row-- {
-			if tag := c.Tags[row]; tag != NullTag {
-				c.Members[tag].Truncate(int(c.Positions[row]))
-			}
-		}
-	case c.t.Kind == KindDynamic:
-		if len(c.Members) > 0 {
-			c.former = make(map[*Type]Column, len(c.Members))
-		}
-		for _, member := range c.Members {
-			c.former[member.Type()] = member
-		}
-		c.Members, c.byName, c.compact, c.flattened = nil, nil, false, false
-	default:
-		c.compact = false
-		columns(c.Members).truncate(0)
+	if n == 0 {
+		c.reset()
+		return
 	}
-	c.Tags, c.Positions = c.Tags[:n], c.Positions[:n]
+	c.countRows(n)
+	c.Tags = c.Tags[:n]
+	c.Positions = c.Positions[:n]
+	for last := len(c.Members) - 1; c.t.Kind == KindDynamic && last >= 0 && c.counts[last] == 0; last-- {
+		delete(c.byName, c.Members[last].Type().String())
+		c.Members = slices.Delete(c.Members, last, last+1)
+	}
+	for i, member := range c.Members {
+		member.Truncate(c.counts[i])
+	}
+}
+
+// countRows makes counts those of the first n rows. It goes on from the last
+// call, so that dropping a row now and then does not cost a pass over all.
+func (c *VariantColumn) countRows(n int) {
+	c.counts = appendZeros(c.counts, max(len(c.Members)-len(c.counts), 0))
+	step := 1
+	if n < c.counted {
+		step = -1
+	}
+	for _, tag := range c.Tags[min(n, c.counted):max(n, c.counted)] {
+		if tag != NullTag {
+			c.counts[tag] += step
+		}
+	}
+	c.counted = n
+}
+
+// reset empties the column. A Dynamic sets its members aside for newMember.
+func (c *VariantColumn) reset() {
+	c.Tags = c.Tags[:0]
+	c.Positions = c.Positions[:0]
+	c.counts = c.counts[:0]
+	c.counted = 0
+	c.compact = false
+	c.flattened = false
+	if c.t.Kind != KindDynamic {
+		columns(c.Members).truncate(0)
+		return
+	}
+	if len(c.Members) > 0 {
+		c.former = make(map[*Type]Column, len(c.Members))
+	}
+	for _, member := range c.Members {
+		c.former[member.Type()] = member
+	}
+	c.Members = nil
+	c.byName = nil
 }
 
 // AppendZeros implements [Column].
@@ -254,21 +289,4 @@ func (c *VariantColumn) writeValue(e *encoder, row int) {
 	if tag := c.Tags[row]; tag != NullTag {
 		c.Members[tag].writeValue(e, int(c.Positions[row]))
 	}
-}
-
-func (c *VariantColumn) check() error {
-	counts := make([]int, len(c.Members))
-	for _, tag := range c.Tags {
-		if tag < uint32(len(counts)) {
-			counts[tag]++
-		} else if tag != NullTag {
-			return fmt.Errorf("tag %d is outside the %d types", tag, len(counts))
-		}
-	}
-	for i, member := range c.Members {
-		if err := checkLen(member, counts[i]); err != nil {
-			return err
-		}
-	}
-	return nil
 }

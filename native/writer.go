@@ -1,6 +1,7 @@
 package native
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 
@@ -29,16 +30,19 @@ func NewWriter(w io.Writer) *Writer {
 }
 
 // WriteBlock writes all of b through to the stream, and does not change b.
-// A block whose columns differ in length is refused before a byte is written.
+// A block that fails [Block.Check], or that marks a row as Missing, is refused
+// before a byte is written.
 // After any other error the stream is broken, and later calls fail too.
 func (w *Writer) WriteBlock(b *Block) error {
 	if w.err != nil {
 		return w.err
 	}
-	rows := b.Rows()
+	if err := b.Check(); err != nil {
+		return err
+	}
 	for _, f := range b.Fields {
-		if err := checkLen(f.Column, rows); err != nil {
-			return fmt.Errorf("native: column %q: %w", f.Name, err)
+		if row := bytes.IndexByte(f.Missing, 1); row >= 0 {
+			return fmt.Errorf("native: column %q: row %d has no value, and the format cannot ask for a DEFAULT", f.Name, row)
 		}
 	}
 	e := &w.e
@@ -46,7 +50,7 @@ func (w *Writer) WriteBlock(b *Block) error {
 		e.blockInfo(b.Info)
 	}
 	e.Count(len(b.Fields))
-	e.Count(rows)
+	e.Count(b.Rows())
 	for _, f := range b.Fields {
 		if !w.KeepLayouts {
 			f.Layout = Layout{}
