@@ -15,6 +15,7 @@ import (
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
 )
@@ -92,21 +93,21 @@ func TestSerializationKinds(t *testing.T) {
 // A wiretap is a connection driven packet by packet.
 type wiretap struct {
 	*env
-	r *proto.Reader
-	w *proto.Writer
+	r *packet.Reader
+	w *packet.Writer
 }
 
 func (e *env) wiretap(method compress.Method) wiretap {
 	socket := must(net.Dial("tcp", e.config.Hosts[0]))
 	e.Cleanup(func() { check(e, socket.Close()) })
-	tap := wiretap{e, proto.NewReader(socket, method != compress.None), proto.NewWriter(socket, method)}
-	client := proto.Program{Name: "wiretap", Revision: proto.DefaultRevision}
-	must(proto.Handshake(tap.r, tap.w, proto.Hello{Client: client, Database: e.config.Database, User: cmp.Or(e.config.User, "default"), Password: e.config.Password}))
+	tap := wiretap{e, packet.NewReader(socket, method != compress.None), packet.NewWriter(socket, method)}
+	client := packet.Program{Name: "wiretap", Revision: proto.DefaultRevision}
+	must(packet.Handshake(tap.r, tap.w, packet.Hello{Client: client, Database: e.config.Database, User: cmp.Or(e.config.User, "default"), Password: e.config.Password}))
 	return tap
 }
 
 // send writes blocks and their end, and returns the packets up to one of kind until.
-func (tap wiretap) send(until proto.Kind, blocks ...*native.Block) (packets []proto.Packet) {
+func (tap wiretap) send(until packet.Kind, blocks ...*native.Block) (packets []packet.Packet) {
 	for _, b := range blocks {
 		check(tap, tap.w.Data("", b))
 	}
@@ -124,10 +125,10 @@ func (tap wiretap) send(until proto.Kind, blocks ...*native.Block) (packets []pr
 	return packets
 }
 
-func (tap wiretap) query(q proto.Query) (blocks []*native.Block) {
-	tap.w.Query(&q)
-	for _, p := range tap.send(proto.KindEndOfStream) {
-		if p.Kind == proto.KindData && p.Block.Rows() > 0 {
+func (tap wiretap) query(q packet.Query) (blocks []*native.Block) {
+	check(tap, tap.w.Query(&q))
+	for _, p := range tap.send(packet.KindEndOfStream) {
+		if p.Kind == packet.KindData && p.Block.Rows() > 0 {
 			blocks = append(blocks, p.Block)
 		}
 	}
@@ -143,7 +144,7 @@ func TestDetachedColumns(t *testing.T) {
 			"SELECT v, n FROM sp":           {"sparse+detached", "sparse+detached"},
 			"SELECT toLowCardinality(toString(number)), number::Dynamic FROM numbers(3)": {"detached", "detached"},
 		} {
-			blocks := user.wiretap(compress.LZ4).query(proto.Query{SQL: query, Secondary: true})
+			blocks := user.wiretap(compress.LZ4).query(packet.Query{SQL: query, Secondary: true})
 			equal(t, layoutsOf(blocks[0]), want)
 			sameAsServer(e, query, blocks)
 		}
@@ -155,11 +156,11 @@ func TestTheServerTakesSparseAndReplicatedColumns(t *testing.T) {
 	createSparse(e)
 	for _, query := range []string{"SELECT v, s, n, t FROM sp", "SELECT v, s, n, t FROM sp ARRAY JOIN [1, 2] AS x"} {
 		table, tap := e.table("v UInt32, s String, n Nullable(UInt32), t Tuple(a UInt32, b UInt32)"), e.wiretap(compress.None)
-		blocks := tap.query(proto.Query{SQL: query})
+		blocks := tap.query(packet.Query{SQL: query})
 		tap.w.KeepLayouts = true
-		tap.w.Query(&proto.Query{SQL: "INSERT INTO " + table + " VALUES"})
-		tap.send(proto.KindData)
-		tap.send(proto.KindEndOfStream, blocks...)
+		check(tap, tap.w.Query(&packet.Query{SQL: "INSERT INTO " + table + " VALUES"}))
+		tap.send(packet.KindData)
+		tap.send(packet.KindEndOfStream, blocks...)
 		e.holds("SELECT * FROM "+table, e.http(query))
 	}
 }
@@ -168,9 +169,9 @@ func TestTimezoneUpdate(t *testing.T) {
 	e := newEnv(t)
 	table, tap := e.table("at DateTime"), e.wiretap(compress.LZ4)
 	query := "INSERT INTO " + table + " SELECT x FROM input('x DateTime') FORMAT Native"
-	tap.w.Query(&proto.Query{SQL: query, Settings: []proto.Setting{{Name: "session_timezone", Value: "Asia/Tokyo"}}})
-	packets := slices.Concat(tap.send(proto.KindData), tap.send(proto.KindEndOfStream))
-	if !slices.ContainsFunc(packets, func(p proto.Packet) bool { return p.Kind == proto.KindTimezoneUpdate && p.Text == "Asia/Tokyo" }) {
+	check(tap, tap.w.Query(&packet.Query{SQL: query, Settings: []packet.Setting{{Name: "session_timezone", Value: "Asia/Tokyo"}}}))
+	packets := slices.Concat(tap.send(packet.KindData), tap.send(packet.KindEndOfStream))
+	if !slices.ContainsFunc(packets, func(p packet.Packet) bool { return p.Kind == packet.KindTimezoneUpdate && p.Text == "Asia/Tokyo" }) {
 		t.Errorf("no TimezoneUpdate in %v", packets)
 	}
 	e.exec(query, "2024-01-01 09:00:00", chnative.Settings{"session_timezone": "Asia/Tokyo"})
