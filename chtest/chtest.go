@@ -17,6 +17,8 @@
 // CHTEST_BACKEND chooses one by name. A server that chtest starts listens on
 // loopback, and has the users default (no password), app (p@ss/w:rd), reader
 // (reader, with readonly=1) and writer (writer, who may only INSERT).
+//
+// [NewCluster] gives a test four servers, as shards and replicas that it can kill and pause.
 package chtest
 
 import (
@@ -78,7 +80,8 @@ type Server struct {
 
 // Start returns a server that is ready for queries. Close it when done.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	dsn, backend := os.Getenv("CLICKHOUSE_DSN"), strings.ToLower(os.Getenv("CHTEST_BACKEND"))
+	dsn := os.Getenv("CLICKHOUSE_DSN")
+	backend := strings.ToLower(os.Getenv("CHTEST_BACKEND"))
 	switch {
 	case backend == "embedded":
 		return startEmbedded(ctx, config)
@@ -92,7 +95,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		return nil, errors.New("chtest: the external backend needs CLICKHOUSE_DSN, and cannot be configured")
 	}
 	server, noEngine := startEmbedded(ctx, config)
-	if !errors.Is(noEngine, errUnavailable) {
+	if !errors.Is(noEngine, ErrUnavailable) {
 		return server, noEngine
 	}
 	server, noDocker := startDocker(ctx, config)
@@ -102,7 +105,8 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	return server, nil
 }
 
-var errUnavailable = errors.New("the embedded engine is not available")
+// ErrUnavailable says that this machine lacks what a server or a cluster needs.
+var ErrUnavailable = errors.New("the server is not available")
 
 func external(dsn string) (*Server, error) {
 	config, err := chnative.ParseDSN(dsn)
@@ -137,25 +141,30 @@ func (s *Server) Database(t testing.TB) string {
 		t.Fatal(err)
 	}
 	config.Database = "test_" + strings.ToLower(rand.Text())
-	if err := s.exec("CREATE DATABASE " + config.Database); err != nil {
+	if err := s.Exec(context.Background(), "CREATE DATABASE "+config.Database); err != nil {
 		t.Fatalf("chtest: %v", err)
 	}
 	t.Cleanup(func() {
-		if err := s.exec("DROP DATABASE IF EXISTS " + config.Database); err != nil {
+		if err := s.Exec(context.Background(), "DROP DATABASE IF EXISTS "+config.Database); err != nil {
 			t.Errorf("chtest: %v", err)
 		}
 	})
 	return config.DSN()
 }
 
-func (s *Server) exec(sql string) error {
-	ctx := context.Background()
+// Exec runs statements in turn, until one fails.
+func (s *Server) Exec(ctx context.Context, statements ...string) error {
 	client, err := chnative.Open(ctx, s.DSN)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	return client.Exec(ctx, sql)
+	for _, sql := range statements {
+		if err := client.Exec(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 var shared = sync.OnceValues(func() (*Server, error) { return Start(context.Background(), Config{}) })

@@ -7,6 +7,12 @@ import (
 	"fmt"
 )
 
+var errOtherPlatform = fmt.Errorf("chtest: %w: it runs only on Linux amd64", ErrUnavailable)
+
 func startEmbedded(context.Context, Config) (*Server, error) {
-	return nil, fmt.Errorf("chtest: %w: it runs only on Linux amd64", errUnavailable)
+	return nil, errOtherPlatform
+}
+
+func startCluster(context.Context, ClusterConfig) (*Cluster, error) {
+	return nil, errOtherPlatform
 }

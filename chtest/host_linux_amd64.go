@@ -2,7 +2,6 @@ package chtest
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -14,21 +13,14 @@ import (
 const (
 	libraryVariable = "CHTEST_HOST_LIBRARY"
 	folderVariable  = "CHTEST_HOST_FOLDER"
-
-	// lifelineFD is a pipe from the parent, which closes however the parent ends.
-	lifelineFD = 3
 )
 
 func init() {
-	library, folder := os.Getenv(libraryVariable), os.Getenv(folderVariable)
+	library := os.Getenv(libraryVariable)
+	folder := os.Getenv(folderVariable)
 	if library == "" || folder == "" {
 		return
 	}
-	go func() {
-		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline")) // any end means the same
-		_ = os.RemoveAll(folder)                                       // nobody is left to tell
-		os.Exit(0)
-	}()
 	fmt.Fprintln(os.Stderr, host(library, folder))
 	os.Exit(1)
 }
