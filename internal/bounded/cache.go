@@ -1,44 +1,80 @@
-// Package bounded provides a cache that cannot grow without end.
+// Package bounded provides a cache whose memory is limited.
 package bounded
 
-import "sync"
+import (
+	"cmp"
+	"sync"
+)
 
-const capacity = 4096
+const (
+	defaultMaxBytes = 16 << 20
+	// entryBytes is about what the map itself takes for an entry.
+	entryBytes = 128
+)
 
 // A Cache remembers values that are costly to make but can be made again.
 // The zero Cache is ready, and safe for concurrent use.
 type Cache[K comparable, V any] struct {
+	// MaxBytes limits the sum of the entries' sizes. Zero means 16 MiB.
+	MaxBytes int
+
 	mu      sync.RWMutex
-	entries map[K]V
+	entries map[K]entry[V]
+	bytes   int
+}
+
+type entry[V any] struct {
+	value V
+	bytes int
 }
 
 // Get returns the value stored for key.
 func (c *Cache[K, V]) Get(key K) (V, bool) {
 	c.mu.RLock()
-	v, ok := c.entries[key]
+	e, ok := c.entries[key]
 	c.mu.RUnlock()
-	return v, ok
+	return e.value, ok
 }
 
-// Put stores a value. A full cache starts afresh: programs that fill it are
-// rare, and tracking use would slow every Get.
-func (c *Cache[K, V]) Put(key K, v V) {
+// Add stores a value, unless it is larger than the whole cache. Bytes is about
+// how much memory the key and the value keep alive.
+//
+// Room is made by dropping entries at random, since tracking use would slow every Get.
+func (c *Cache[K, V]) Add(key K, value V, bytes int) {
+	limit := cmp.Or(c.MaxBytes, defaultMaxBytes)
+	bytes += entryBytes
+	if bytes > limit {
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.entries == nil || len(c.entries) >= capacity {
-		c.entries = map[K]V{}
+	if c.entries == nil {
+		c.entries = map[K]entry[V]{}
 	}
-	c.entries[key] = v
+	c.remove(key)
+	for other := range c.entries {
+		if c.bytes+bytes <= limit {
+			break
+		}
+		c.remove(other)
+	}
+	c.entries[key] = entry[V]{value, bytes}
+	c.bytes += bytes
 }
 
-// Load returns the value stored for key, or builds and stores it.
-func (c *Cache[K, V]) Load(key K, build func() (V, error)) (V, error) {
-	if v, ok := c.Get(key); ok {
-		return v, nil
+func (c *Cache[K, V]) remove(key K) {
+	c.bytes -= c.entries[key].bytes
+	delete(c.entries, key)
+}
+
+// GetOrBuild returns the value stored for key, or builds and adds it. Errors are not stored.
+func (c *Cache[K, V]) GetOrBuild(key K, build func() (value V, bytes int, err error)) (V, error) {
+	if value, ok := c.Get(key); ok {
+		return value, nil
 	}
-	v, err := build()
+	value, bytes, err := build()
 	if err == nil {
-		c.Put(key, v)
+		c.Add(key, value, bytes)
 	}
-	return v, err
+	return value, err
 }

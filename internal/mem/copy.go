@@ -1,0 +1,177 @@
+package mem
+
+import (
+	"net/netip"
+	"reflect"
+	"time"
+	"unsafe"
+
+	"github.com/shopspring/decimal"
+)
+
+// Set copies value j of src to value i.
+func (c Cursor) Set(i int, src Cursor, j int) {
+	if c.t != src.t {
+		panic(errType)
+	}
+	c.t.ops.set(c.at(i), src.at(j))
+}
+
+// Copy sets the first values to all of src's.
+func (c Cursor) Copy(src Cursor) {
+	if c.t != src.t {
+		panic(errType)
+	}
+	c.t.ops.copy(c.Range(0, src.n), src)
+}
+
+// Gather sets each value i to value indexes[i] of src.
+func (c Cursor) Gather(src Cursor, indexes []uint32) {
+	if c.t != src.t {
+		panic(errType)
+	}
+	c.t.ops.gather(c, src, indexes)
+}
+
+// GatherPointees sets each value i to field f of what pointer i points to. It stops at
+// a nil pointer, and returns how many it has set.
+func (c Cursor) GatherPointees(pointers Cursor, f Field) int {
+	if c.t != f.t || pointers.t.kind != reflect.Pointer || pointers.t.elem != f.owner {
+		panic(errType)
+	}
+	return c.t.ops.load(c, pointers, f.offset)
+}
+
+// Clear zeroes the values.
+func (c Cursor) Clear() {
+	if c.Contiguous() {
+		c.t.ops.clear(c.p, c.n)
+		return
+	}
+	for i := range c.n {
+		c.t.ops.clear(c.at(i), 1)
+	}
+}
+
+// operations allocate and copy the values of all types with one layout.
+type operations struct {
+	alloc  func(n int) unsafe.Pointer
+	clear  func(p unsafe.Pointer, n int)
+	set    func(dst, src unsafe.Pointer)
+	copy   func(dst, src Cursor)
+	gather func(dst, src Cursor, indexes []uint32)
+	load   func(dst, pointers Cursor, offset uintptr) int
+}
+
+var (
+	numberOps = [...]*operations{
+		1: typedOperations[uint8](),
+		2: typedOperations[uint16](),
+		4: typedOperations[uint32](),
+		8: typedOperations[uint64](),
+	}
+	stringOps  = typedOperations[string]()
+	anyOps     = typedOperations[any]()
+	pointerOps = typedOperations[unsafe.Pointer]()
+	sliceOps   = typedOperations[sliceHeader]()
+
+	opsByBase = map[reflect.Type]*operations{
+		reflect.TypeFor[string]():         stringOps,
+		reflect.TypeFor[any]():            anyOps,
+		reflect.TypeFor[[16]byte]():       typedOperations[[16]byte](),
+		reflect.TypeFor[map[string]any](): typedOperations[map[string]any](),
+		timeType:                          typedOperations[time.Time](),
+		decimalType:                       typedOperations[decimal.Decimal](),
+		addrType:                          typedOperations[netip.Addr](),
+	}
+)
+
+func operationsFor(g, base reflect.Type) *operations {
+	switch kind := g.Kind(); {
+	case isNumber(kind):
+		return numberOps[g.Size()]
+	case opsByBase[base] != nil:
+		return opsByBase[base]
+	case kind == reflect.Pointer, kind == reflect.Map && mapsArePointers:
+		return pointerOps
+	case kind == reflect.Slice && slicesAreHeaders:
+		return sliceOps
+	}
+	return reflectedOperations(g)
+}
+
+// typedOperations is not inlined, because nothing would then be inlined into its closures.
+//
+//go:noinline
+func typedOperations[T any]() *operations {
+	return &operations{
+		alloc: func(n int) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(make([]T, n))) },
+		clear: func(p unsafe.Pointer, n int) { clear(unsafe.Slice((*T)(p), n)) },
+		set:   func(dst, src unsafe.Pointer) { *(*T)(dst) = *(*T)(src) },
+		copy: func(dst, src Cursor) {
+			if dst.n > 8 && dst.Contiguous() && src.Contiguous() {
+				copy(unsafe.Slice((*T)(dst.p), dst.n), unsafe.Slice((*T)(src.p), src.n))
+				return
+			}
+			for i := range dst.n {
+				*(*T)(dst.at(i)) = *(*T)(src.at(i))
+			}
+		},
+		gather: func(dst, src Cursor, indexes []uint32) {
+			for i, index := range indexes {
+				*(*T)(dst.at(i)) = *(*T)(src.at(int(index)))
+			}
+		},
+		load: func(dst, pointers Cursor, offset uintptr) int {
+			for i := range pointers.n {
+				target := *(*unsafe.Pointer)(pointers.at(i))
+				if target == nil {
+					return i
+				}
+				*(*T)(dst.at(i)) = *(*T)(unsafe.Add(target, offset))
+			}
+			return pointers.n
+		},
+	}
+}
+
+func reflectedOperations(g reflect.Type) *operations {
+	slice := reflect.SliceOf(g)
+	null := reflect.Zero(reflect.PointerTo(g)).Interface()
+	value := func(p unsafe.Pointer) reflect.Value { return reflect.ValueOf(pointerAt(null, p)).Elem() }
+	set := func(dst, src unsafe.Pointer) { value(dst).Set(value(src)) }
+	return &operations{
+		alloc: func(n int) unsafe.Pointer {
+			if n == 1 {
+				return reflect.New(g).UnsafePointer()
+			}
+			return reflect.MakeSlice(slice, n, n).UnsafePointer()
+		},
+		clear: func(p unsafe.Pointer, n int) {
+			for i := range n {
+				value(unsafe.Add(p, uintptr(i)*g.Size())).SetZero()
+			}
+		},
+		set: set,
+		copy: func(dst, src Cursor) {
+			for i := range dst.n {
+				set(dst.at(i), src.at(i))
+			}
+		},
+		gather: func(dst, src Cursor, indexes []uint32) {
+			for i, index := range indexes {
+				set(dst.at(i), src.at(int(index)))
+			}
+		},
+		load: func(dst, pointers Cursor, offset uintptr) int {
+			for i := range pointers.n {
+				target := *(*unsafe.Pointer)(pointers.at(i))
+				if target == nil {
+					return i
+				}
+				set(dst.at(i), unsafe.Add(target, offset))
+			}
+			return pointers.n
+		},
+	}
+}

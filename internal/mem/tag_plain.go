@@ -1,0 +1,5 @@
+//go:build chnative_plain
+
+package mem
+
+const forcePlain = true
