@@ -7,90 +7,140 @@ type Source uint8
 
 // The sources of rows.
 const (
-	Client Source = iota // blocks that follow the statement
-	Values               // tuples after VALUES
-	Inline               // text after FORMAT
-	Select               // a query, or a file
+	Client Source = iota // blocks or data that follow the statement
+	Values               // tuples after VALUES or FORMAT Values
+	Inline               // text after any other FORMAT
+	Select               // a query
 )
 
 // An Insert is the shape of an INSERT statement.
 type Insert struct {
 	Source Source
-	// TableLen is the length of the text through the table's name, and Listed
-	// says whether a list of columns follows that.
-	TableLen int
-	Listed   bool
+	// Table is the table's name, or the call of a table function if Function is set.
+	Table    Span
+	Function bool
+	// Listed says whether a list of columns follows the table.
+	Listed bool
 	// HeadLen is the length of the text before VALUES or FORMAT, to the end of its last token.
 	HeadLen int
 	// Input says that the rows feed the input() table function.
 	Input bool
-	// DataPos is the offset of the data, for Values and Inline.
+	// Format is the name after FORMAT, if any.
+	Format string
+	// DataPos is the offset after VALUES or the format's name.
 	DataPos int
 }
 
 // ParseInsert finds the parts of sql, if it is an INSERT.
 func ParseInsert(sql string) (Insert, bool) {
 	l := NewLexer(sql)
+	return l.insert()
+}
+
+// insert consumes an INSERT up to its data, or else through its semicolon.
+func (l *Lexer) insert() (insert Insert, ok bool) {
 	if !l.Accept("INSERT") && !(l.Accept("WITH") && l.seekInsert()) {
 		return Insert{}, false
 	}
-	l.skipTarget()
-	insert, query := Insert{TableLen: l.pos, Listed: l.Peek().Is("(")}, false
+	l.target(&insert)
+	insert.Listed = l.Peek().Is("(") && !l.opensQuery()
+	query := false
 	for {
 		insert.HeadLen = l.pos
-		ahead := l
-		opensQuery := ahead.Accept("(") && ahead.Peek().startsQuery()
+		opensQuery := l.opensQuery()
 		t := l.nextOutside()
 		switch {
-		case t.Kind == End || t.Is(";") && l.atEnd():
-			if query {
+		case t.Kind == End || t.Is(";"):
+			// The server will refuse a second statement.
+			if query || !l.atEnd() {
 				insert.Source = Select
 			}
 			return insert, true
-		case t.Is(";"): // a second statement, which the server will refuse
-			return Insert{Source: Select}, true
 		case opensQuery || t.startsQuery():
 			query = true
-			insert.Input = insert.Input || HasPhrase(sql[t.Pos:l.pos], "input", "(")
+			insert.Input = insert.Input || HasPhrase(l.sql[t.Pos:l.pos], "input", "(")
 		case query && t.Is("input") && l.Peek().Is("("):
 			insert.Input = true
 		case t.Is("VALUES") && !query:
-			if insert.DataPos = l.pos; !l.atEnd() {
+			insert.DataPos = l.pos
+			if !l.atEnd() {
 				insert.Source = Values
 			}
 			return insert, true
 		case t.Is("FORMAT") && (!query || insert.Input) && l.Peek().Kind == Word:
-			// In a text format, what looks like a comment may be a row.
-			format := l.Next()
-			if insert.DataPos = l.pos; strings.Trim(sql[l.pos:], " \t\r\n;") != "" && !(format.Is("Native") && l.atEnd()) {
-				insert.Source = Inline
-			}
+			insert.Format = l.Next().Text
+			insert.DataPos = l.pos
+			insert.Source = l.sourceAfter(insert.Format)
 			return insert, true
 		}
 	}
 }
 
-// skipTarget passes the table's name, which may look like a keyword.
-func (l *Lexer) skipTarget() {
+func (l Lexer) sourceAfter(format string) Source {
+	values := strings.EqualFold(format, "Values")
+	switch {
+	case strings.TrimLeft(l.sql[l.pos:], " \t\r\n;") == "":
+		return Client
+	// In other formats, what looks like a comment may be a row.
+	case (values || strings.EqualFold(format, "Native")) && l.atEnd():
+		return Client
+	case values:
+		return Values
+	}
+	return Inline
+}
+
+// target consumes the table's name, which may look like a keyword.
+func (l *Lexer) target(insert *Insert) {
 	l.Accept("INTO")
-	if ahead := *l; ahead.Accept("TABLE") && !ahead.Peek().Is("(") && !ahead.Peek().Is(".") && !ahead.atEnd() {
+	if ahead := *l; ahead.Accept("TABLE") && !ahead.Peek().IsAny("(", ".") && !ahead.atEnd() {
 		*l = ahead
 	}
 	if ahead := *l; ahead.Accept("FUNCTION") && ahead.Next().Kind == Word && ahead.Peek().Is("(") {
-		*l = ahead
-	} else if l.nextOutside(); !l.Accept(".") {
-		return
+		insert.Function = true
+		l.Next()
 	}
+	insert.Table.Pos = l.Peek().Pos
 	l.nextOutside()
+	if insert.Function || l.Accept(".") {
+		l.nextOutside()
+	}
+	insert.Table.End = l.pos
 }
 
-func (t Token) startsQuery() bool { return t.Is("SELECT") || t.Is("WITH") || t.Is("FROM") }
+func (t Token) startsQuery() bool { return t.IsAny("SELECT", "WITH", "FROM") }
+
+// opensQuery reports whether a query in brackets comes next.
+func (l Lexer) opensQuery() bool {
+	if !l.Accept("(") {
+		return false
+	}
+	for l.Accept("(") {
+	}
+	return l.Peek().startsQuery()
+}
 
 // atEnd reports whether only semicolons remain.
 func (l Lexer) atEnd() bool {
 	for l.Accept(";") {
 	}
 	return l.Next().Kind == End
+}
+
+// codeLen returns the length of sql without the data after an INSERT's FORMAT.
+func codeLen(sql string) int {
+	if insert, ok := ParseInsert(sql); ok && insert.Source == Inline {
+		return insert.DataPos
+	}
+	return len(sql)
+}
+
+// headLen is codeLen without the tuples after VALUES either.
+func headLen(sql string) int {
+	if insert, ok := ParseInsert(sql); ok && insert.DataPos > 0 {
+		return insert.DataPos
+	}
+	return len(sql)
 }
 
 // HasSequel reports whether another statement follows the data of a Values
@@ -105,6 +155,28 @@ func (insert Insert) HasSequel(sql string) bool {
 	return !l.atEnd()
 }
 
+// Columns returns the names in the list of columns. It returns nil if there is
+// no list, or if that has more than names, as in (* EXCEPT a).
+func (insert Insert) Columns(sql string) []string {
+	l := Lexer{sql: sql, pos: insert.Table.End}
+	if !insert.Listed || !l.Accept("(") {
+		return nil
+	}
+	var columns []string
+	for l.Peek().IsName() {
+		name := l.Next().Value()
+		for l.Accept(".") {
+			name += "." + l.Next().Value()
+		}
+		columns = append(columns, name)
+		l.Accept(",")
+	}
+	if !l.Accept(")") {
+		return nil
+	}
+	return columns
+}
+
 // A Span is a range of a statement's text.
 type Span struct{ Pos, End int }
 
@@ -114,25 +186,38 @@ type Span struct{ Pos, End int }
 func (insert Insert) Tuples(sql string) (rows [][]Span, settings Span, ok bool) {
 	l := Lexer{sql: sql, pos: insert.DataPos}
 	for l.Accept("(") {
-		var row []Span
-		for closed := l.Accept(")"); !closed; {
-			cell := Span{Pos: l.Peek().Pos, End: l.pos}
-			t := l.nextOutside()
-			for ; !t.Is(",") && !t.Is(")"); t = l.nextOutside() {
-				if t.Kind == End {
-					return nil, Span{}, false
-				}
-				cell.End = l.pos
-			}
-			row, closed = append(row, cell), t.Is(")") || l.Accept(")")
+		row, closed := l.cells()
+		if !closed {
+			return nil, Span{}, false
 		}
 		rows = append(rows, row)
 		l.Accept(",")
 	}
 	if t := l.Peek(); t.Is("SETTINGS") {
-		for settings.Pos = t.Pos; !l.Peek().Is(";") && l.Next().Kind != End; {
+		settings.Pos = t.Pos
+		for !l.Peek().Is(";") && l.Next().Kind != End {
 			settings.End = l.pos
 		}
 	}
 	return rows, settings, l.atEnd()
+}
+
+// cells consumes the rest of a tuple.
+func (l *Lexer) cells() (row []Span, closed bool) {
+	for !l.Accept(")") {
+		start := l.Peek().Pos
+		cell := Span{start, start}
+		t := l.nextOutside()
+		for ; !t.IsAny(",", ")"); t = l.nextOutside() {
+			if t.Kind == End {
+				return nil, false
+			}
+			cell.End = l.pos
+		}
+		row = append(row, cell)
+		if t.Is(")") {
+			break
+		}
+	}
+	return row, true
 }

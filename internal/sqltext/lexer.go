@@ -3,6 +3,7 @@
 package sqltext
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -37,6 +38,9 @@ func (t Token) End() int { return t.Pos + len(t.Text) }
 func (t Token) Is(text string) bool {
 	return (t.Kind == Word || t.Kind == Symbol) && len(t.Text) == len(text) && strings.EqualFold(t.Text, text)
 }
+
+// IsAny reports whether t is one of these symbols or keywords.
+func (t Token) IsAny(texts ...string) bool { return slices.ContainsFunc(texts, t.Is) }
 
 // IsName reports whether t can name a table or a column.
 func (t Token) IsName() bool { return t.Kind == Word || t.Kind == QuotedName }
@@ -81,12 +85,39 @@ func (l *Lexer) Next() Token {
 			kind, n = l.scan(l.sql[l.pos:])
 		}
 		if n < 0 {
-			kind, n = Unclosed, len(l.sql)-l.pos
+			kind = Unclosed
+			n = len(l.sql) - l.pos
 		}
 		l.pos += n
 		return Token{kind, l.sql[l.pos-n : l.pos], l.pos - n}
 	}
 	return Token{Pos: l.pos}
+}
+
+// nextOutside is Next, but for an opening bracket it also consumes all up to its partner.
+func (l *Lexer) nextOutside() Token {
+	first := l.Next()
+	for depth := first.nesting(); depth > 0; {
+		t := l.Next()
+		if t.Kind == End {
+			break
+		}
+		depth += t.nesting()
+	}
+	return first
+}
+
+// nesting is 1 for an opening bracket, -1 for a closing one, and otherwise 0.
+func (t Token) nesting() int {
+	if t.Kind == Symbol {
+		switch t.Text[0] {
+		case '(', '[', '{':
+			return 1
+		case ')', ']', '}':
+			return -1
+		}
+	}
+	return 0
 }
 
 // scan measures the token that s starts with; the length of an unclosed one is -1.
@@ -212,7 +243,8 @@ func blockCommentLen(s string) int {
 			depth++
 			i++
 		case "*/":
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 2
 			}
 			i++

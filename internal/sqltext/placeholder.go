@@ -12,51 +12,112 @@ type Placeholder struct {
 	Index int    // from 0, for ? and $N; -1 for $0 and numbers out of range
 	Name  string // for @name and {name:Type}
 	Type  string // for {name:Type}, which the server fills in
-	Set   SetSyntax
 }
 
-// SetSyntax says whether a placeholder is the right side of IN.
-type SetSyntax uint8
-
-// The ways to write a set.
-const (
-	NotSet       SetSyntax = iota
-	BareSet                // IN ?
-	BracketedSet           // IN (?)
-)
-
-// Placeholders lists the placeholders of sql in order. Where another style is
-// in use, ? is the ternary operator. Inline data has none.
+// Placeholders lists the placeholders of sql in order. The ? of a ternary
+// operator is none, nor is any ? beside $N. Inline data has none.
 func Placeholders(sql string) []Placeholder {
 	var found []Placeholder
-	var before [2]Token
-	l, questions := NewLexer(sql[:codeLen(sql)]), 0
-	for t := l.Next(); t.Kind != End; before[0], before[1], t = before[1], t, l.Next() {
+	var ternaries ternaryFinder
+	var previous Token
+	numbered := false
+	l := NewLexer(sql[:codeLen(sql)])
+	for t := l.Next(); t.Kind != End; t = l.Next() {
 		p := Placeholder{Span: Span{t.Pos, t.End()}}
 		switch {
 		case t.Is("?"):
-			p.Index = questions
-			questions++
+			found = append(found, p)
 		case t.Kind == Numbered:
 			n, _ := strconv.ParseInt(t.Text[1:], 10, 32)
 			p.Index = int(n) - 1
+			numbered = true
+			found = append(found, p)
 		case t.Kind == Named:
 			p.Name = t.Text[1:]
+			found = append(found, p)
 		case t.Is("{") && l.parameter(&p):
-		default:
-			continue
+			found = append(found, p)
+			t.Kind = Named
 		}
-		if before[1].Is("IN") {
-			p.Set = BareSet
-		} else if before[0].Is("IN") && before[1].Is("(") && l.Peek().Is(")") {
-			p.Set = BracketedSet
-		}
-		found = append(found, p)
+		ternaries.see(previous, t, &l)
+		previous = t
 	}
-	if questions < len(found) {
-		found = slices.DeleteFunc(found, func(p Placeholder) bool { return sql[p.Pos] == '?' })
+	found = slices.DeleteFunc(found, func(p Placeholder) bool {
+		return sql[p.Pos] == '?' && (numbered || ternaries.found[p.Pos])
+	})
+	questions := 0
+	for i, p := range found {
+		if sql[p.Pos] == '?' {
+			found[i].Index = questions
+			questions++
+		}
 	}
 	return found
+}
+
+// A ternaryFinder pairs each lone colon with the last ? before it, in the same
+// expression, that stands between two operands.
+type ternaryFinder struct {
+	depth      int
+	candidates []ternaryCandidate
+	found      map[int]bool // by offset
+}
+
+type ternaryCandidate struct{ pos, depth int }
+
+// see takes note of t, which l has just consumed.
+func (f *ternaryFinder) see(previous, t Token, l *Lexer) {
+	if t.Kind != Symbol {
+		return
+	}
+	switch t.Text[0] {
+	case '(', '[', '{':
+		f.depth++
+	case ')', ']', '}':
+		f.endExpression()
+		f.depth--
+	case ',':
+		f.endExpression()
+	case '?':
+		if previous.endsOperand() && !(previous.Is("?") && f.isCandidate(previous)) && !l.Peek().Is(":") {
+			f.candidates = append(f.candidates, ternaryCandidate{t.Pos, f.depth})
+		}
+	case ':':
+		last := len(f.candidates) - 1
+		// Neither a cast, x::T, nor a JSON path's type, x.:T.
+		if last < 0 || f.candidates[last].depth != f.depth || previous.IsAny(":", ".") || l.Peek().Is(":") {
+			return
+		}
+		if f.found == nil {
+			f.found = map[int]bool{}
+		}
+		f.found[f.candidates[last].pos] = true
+		f.candidates = f.candidates[:last]
+	}
+}
+
+func (f *ternaryFinder) isCandidate(t Token) bool {
+	return len(f.candidates) > 0 && f.candidates[len(f.candidates)-1].pos == t.Pos
+}
+
+func (f *ternaryFinder) endExpression() {
+	for len(f.candidates) > 0 && f.candidates[len(f.candidates)-1].depth >= f.depth {
+		f.candidates = f.candidates[:len(f.candidates)-1]
+	}
+}
+
+// endsOperand reports whether an operator could follow t.
+func (t Token) endsOperand() bool {
+	if t.Kind == Symbol {
+		return t.nesting() < 0 || t.Is("?")
+	}
+	return t.Kind != End && !t.IsAny(beforeOperand...)
+}
+
+// beforeOperand are the keywords that an expression follows.
+var beforeOperand = []string{
+	"SELECT", "DISTINCT", "WITH", "FROM", "ON", "WHERE", "PREWHERE", "HAVING", "QUALIFY", "BY", "LIMIT", "OFFSET",
+	"AND", "OR", "NOT", "IN", "BETWEEN", "LIKE", "ILIKE", "CASE", "WHEN", "THEN", "ELSE", "INTERVAL",
 }
 
 // parameter consumes the rest of {name:Type}, or nothing if the brace opens a map.
@@ -66,7 +127,9 @@ func (l *Lexer) parameter(p *Placeholder) bool {
 		typePos := l.pos
 		for t := l.Next(); t.Kind != End && !t.Is("{"); t = l.Next() {
 			if t.Is("}") {
-				p.Name, p.Type, p.End = name.Text, strings.TrimSpace(l.sql[typePos:t.Pos]), t.End()
+				p.Name = name.Text
+				p.Type = strings.TrimSpace(l.sql[typePos:t.Pos])
+				p.End = t.End()
 				return true
 			}
 		}

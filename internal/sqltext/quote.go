@@ -21,7 +21,8 @@ func AppendEscaped[S string | []byte](dst []byte, s S, quote byte) []byte {
 			dst = append(dst, '\\')
 		} else if c < ' ' {
 			if j := strings.IndexByte(controlBytes, c); j >= 0 {
-				dst, c = append(dst, '\\'), controlLetters[j]
+				dst = append(dst, '\\')
+				c = controlLetters[j]
 			}
 		}
 		dst = append(dst, c)
@@ -85,7 +86,8 @@ func unescape(s string, quote byte) string {
 		if j := strings.IndexByte(controlLetters+"ave", c); j >= 0 {
 			c = (controlBytes + "\a\v\x1b")[j]
 		} else if b, err := strconv.ParseUint(s[i+1:min(i+3, len(s))], 16, 8); c == 'x' && err == nil {
-			c, i = byte(b), i+2
+			c = byte(b)
+			i += 2
 		} else if c == 'N' {
 			continue
 		} else if c >= ' ' && strings.IndexByte("\\'\"`/=", c) < 0 {
@@ -105,9 +107,11 @@ func ParseTable(text string) (Table, error) {
 	var table Table
 	t := l.Next()
 	if t.IsName() && t.Value() != "" && l.Accept(".") {
-		table.Database, t = t.Value(), l.Next()
+		table.Database = t.Value()
+		t = l.Next()
 	}
-	if table.Name = t.Value(); !t.IsName() || table.Name == "" || l.Next().Kind != End {
+	table.Name = t.Value()
+	if !t.IsName() || table.Name == "" || l.Next().Kind != End {
 		return Table{}, fmt.Errorf("%q is not a table name: want [database.]table, with backquotes around unusual names", text)
 	}
 	return table, nil

@@ -33,16 +33,30 @@ func TestLexer(t *testing.T) {
 
 func TestEffectOf(t *testing.T) {
 	for want, statements := range map[Effect][]string{
-		Reads:   {"((select 1))", "-- insert\nWITH (SELECT 1) AS insert SELECT insert", "desc t"},
-		Inserts: {"insert into t", "WITH 1 AS a INSERT INTO t SELECT a"},
+		Reads:   {"((select 1))", "-- insert\nWITH (SELECT 1) AS insert SELECT insert", "desc t", "SELECT 1 GROUP BY parallel WITH TOTALS", "SELECT 'PARALLEL WITH USE a'"},
+		Inserts: {"insert into t", "WITH 1 AS a INSERT INTO t SELECT a", "INSERT INTO t FORMAT CSV parallel with use"},
 		Sets:    {"/**/set a = 1", "SET ROLE r"},
-		Scopes:  {"Use db", "CREATE TEMPORARY TABLE t (a Int8)"},
-		Writes:  {"", "CREATE TABLE temporary (a Int8)", "SET DEFAULT ROLE r TO u", "ALTER TABLE t DELETE WHERE 1"},
+		Scopes:  {"Use db", "CREATE TEMPORARY TABLE t (a Int8)", "EXECUTE AS u;"},
+		Mixed:   {"DROP TABLE t parallel /**/ with USE db", "SET a = 1 PARALLEL WITH DROP TABLE t", "INSERT INTO t SELECT 1 PARALLEL WITH SET a = 1"},
+		Writes:  {"", "CREATE TABLE temporary (a Int8)", "SET DEFAULT ROLE r TO u", "ALTER TABLE t DELETE WHERE 1", "SELECT 1 PARALLEL WITH DROP TABLE t", "EXECUTE AS u DROP TABLE t"},
 	} {
 		for _, sql := range statements {
 			if got := EffectOf(sql); got != want {
 				t.Errorf("%q has effect %d, want %d", sql, got, want)
 			}
+		}
+	}
+}
+
+func TestFileClause(t *testing.T) {
+	for sql, want := range map[string]string{
+		"SELECT 1 into /**/ outfile 'f'":           "INTO OUTFILE",
+		"INSERT INTO t FROM INFILE ? FORMAT CSV":   "FROM INFILE",
+		"INSERT INTO outfile SELECT * FROM infile": "",
+		"INSERT INTO t FORMAT CSV from infile 'f'": "",
+	} {
+		if got := FileClause(sql); got != want {
+			t.Errorf("%q has %q, want %q", sql, got, want)
 		}
 	}
 }
@@ -73,9 +87,11 @@ func FuzzLexer(f *testing.F) {
 	}
 	f.Add("WITH 1 a INSERT INTO TABLE db.t (a) SETTINGS s = 'x' VALUES (?, {a:Map(A, B)}), () SETTINGS b = 1;")
 	f.Fuzz(func(t *testing.T, sql string) {
-		l, end := NewLexer(sql), 0
+		l := NewLexer(sql)
+		end := 0
 		for token := l.Next(); token.Kind != End; token = l.Next() {
-			if token.Value(); token.Pos < end || token.Text == "" || sql[token.Pos:token.End()] != token.Text {
+			token.Value()
+			if token.Pos < end || token.Text == "" || sql[token.Pos:token.End()] != token.Text {
 				t.Fatalf("token %+v of %q is out of place", token, sql)
 			}
 			end = token.End()
@@ -84,7 +100,8 @@ func FuzzLexer(f *testing.F) {
 			insert.Tuples(sql)
 			insert.HasSequel(sql)
 		}
-		Placeholders(sql)
+		EffectOf(sql)
+		FileClause(sql)
 		Redact(sql)
 		Setting(sql, "s")
 		for _, quoted := range []string{string(AppendString(nil, sql)), QuoteName(sql), QuoteNameIfNeeded(sql)} {

@@ -103,7 +103,7 @@ func (b *binder) appendBound(out []byte, span sqltext.Span) (_ []byte, err error
 		if out, span.Pos = append(out, b.SQL[span.Pos:p.Pos]...), p.End; p.Type != "" {
 			out, err = b.appendParameter(out, p, b.values[i])
 		} else {
-			out, err = appendLiteral(out, p, b.values[i])
+			out, err = appendLiteral(out, b.use(i), b.values[i])
 		}
 		if err != nil {
 			return nil, fmt.Errorf("argument for the %s at offset %d: %w", b.SQL[p.Pos:p.End], p.Pos, err)
@@ -114,7 +114,7 @@ func (b *binder) appendBound(out []byte, span sqltext.Span) (_ []byte, err error
 
 // appendLiteral keeps the value apart from its neighbours: without the spaces,
 // -3 after a minus would start a comment.
-func appendLiteral(out []byte, p sqltext.Placeholder, value any) (_ []byte, err error) {
+func appendLiteral(out []byte, p sqltext.Use, value any) (_ []byte, err error) {
 	open, end := byte(' '), byte(' ')
 	if p.Set == sqltext.BareSet {
 		open, end = '(', ')'
@@ -184,4 +184,11 @@ func (b *binder) declaredArgument(p sqltext.Placeholder, value any) (*convert.Ar
 		return nil, err
 	}
 	return convert.NewArgument(p.Name, t, value, b.zone, true)
+}
+
+func (s *Statement) use(placeholder int) sqltext.Use {
+	if s.outline == nil {
+		s.outline = sqltext.NewOutline(s.SQL, s.scan())
+	}
+	return s.outline.Use(placeholder)
 }

@@ -31,7 +31,7 @@ func FuzzBind(f *testing.F) {
 			s := Parse(before + placeholder + after)
 			span := sqltext.Span{Pos: len(before), End: len(before) + len(placeholder)}
 			// A set gains brackets, and a space before an @ changes only what this lexer calls it.
-			if found := s.scan(); len(found) != 1 || found[0].Span != span || found[0].Set == sqltext.BareSet || strings.HasPrefix(after, "@") {
+			if found := s.scan(); len(found) != 1 || found[0].Span != span || s.use(0).Set == sqltext.BareSet || strings.HasPrefix(after, "@") {
 				continue
 			}
 			for _, value := range []any{text, []byte(text), integer, float} {

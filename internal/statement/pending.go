@@ -46,7 +46,7 @@ func (p *Pending) Add(ctx context.Context, c *conn.Conn, s *Statement, given []a
 		if err != nil {
 			return 0, err
 		}
-		p.push(&pendingWrite{Encoded: Encoded{SQL: sql}, table: Table{name: s.SQL[:s.insert.TableLen]}})
+		p.push(&pendingWrite{Encoded: Encoded{SQL: sql}, table: Table{name: s.SQL[:s.insert.Table.End]}})
 		rows, _, _ := s.insert.Tuples(s.SQL)
 		return int64(len(rows)), nil
 	}

@@ -58,6 +58,7 @@ type Statement struct {
 	takesBlocks  bool
 	placeholders []sqltext.Placeholder
 	scanned      bool
+	outline      *sqltext.Outline
 }
 
 // Parse looks at sql. It never fails: the server judges the syntax.

@@ -30,8 +30,8 @@ func (b *binder) head() (table Table, err error) {
 		text *string
 		span sqltext.Span
 	}{
-		{&table.name, sqltext.Span{End: b.insert.TableLen}},
-		{&table.clauses, sqltext.Span{Pos: b.insert.TableLen, End: b.insert.HeadLen}},
+		{&table.name, sqltext.Span{End: b.insert.Table.End}},
+		{&table.clauses, sqltext.Span{Pos: b.insert.Table.End, End: b.insert.HeadLen}},
 		{&settings, b.settings}, // after the rows, the server would take it for data
 	} {
 		if *part.text = b.SQL[part.span.Pos:part.span.End]; len(b.values) > 0 && b.hasPlaceholder(part.span) {
