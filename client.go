@@ -3,31 +3,13 @@ package chnative
 import (
 	"context"
 	"iter"
-	"math"
-	"sync"
-	"sync/atomic"
 
-	"github.com/jackc/puddle/v2"
-
-	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 )
 
 // A Client is a pool of connections. It is safe for concurrent use.
-type Client struct {
-	dialer *conn.Dialer
-	config Config
-	pool   *puddle.Pool[*conn.Conn]
-	// turns has an element for each connection in use. Waiting here rather
-	// than in the pool needs a timer only when there is a wait.
-	turns chan struct{}
-
-	acquired, waiting, waited, timedOut, waitTime atomic.Int64
-
-	closing   chan struct{}
-	closeOnce sync.Once
-	reaper    sync.WaitGroup
-}
+type Client struct{ pool *pool }
 
 // Open parses a DSN as [ParseDSN] does, and connects once to check it.
 func Open(ctx context.Context, dsn string) (*Client, error) {
@@ -40,22 +22,15 @@ func Open(ctx context.Context, dsn string) (*Client, error) {
 
 // OpenConfig is [Open] for a Config, which it copies.
 func OpenConfig(ctx context.Context, config *Config) (*Client, error) {
-	dialer, err := conn.NewDialer(config)
+	dialer, err := transport.NewDialer((*transport.Config)(config))
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{dialer: dialer, config: dialer.Config(), closing: make(chan struct{})}
-	c.turns = make(chan struct{}, c.config.MaxOpenConns)
-	// A connection dials on first use, with the context of that use.
-	c.pool, err = puddle.NewPool(&puddle.Config[*conn.Conn]{
-		Constructor: func(context.Context) (*conn.Conn, error) { return dialer.NewConn(), nil },
-		Destructor:  (*conn.Conn).Close,
-		MaxSize:     int32(min(c.config.MaxOpenConns, math.MaxInt32)),
-	})
+	pool, err := newPool(dialer)
 	if err != nil {
 		return nil, err
 	}
-	c.reaper.Go(c.reap)
+	c := &Client{pool}
 	first, err := c.Acquire(ctx)
 	if err != nil {
 		c.Close()
@@ -68,10 +43,15 @@ func OpenConfig(ctx context.Context, config *Config) (*Client, error) {
 // Close waits for the statements in progress and for acquired connections, and
 // then closes everything. Later calls fail with [ErrClosed].
 func (c *Client) Close() {
-	c.closeOnce.Do(func() { close(c.closing) })
-	c.reaper.Wait()
-	c.pool.Close()
+	_ = c.Shutdown(context.Background()) // which fails only with its context
 }
+
+// Shutdown is [Client.Close] with a deadline. If ctx ends while connections are
+// still in use, it closes them and returns ctx's error. Their statements fail
+// with [ErrClosed], and a write among them with [ErrOutcomeUnknown] too.
+func (c *Client) Shutdown(ctx context.Context) error { return c.pool.close(ctx) }
+
+func (c *Client) lease(ctx context.Context) (lease, error) { return c.pool.lease(ctx) }
 
 // Ping checks that a server answers.
 func (c *Client) Ping(ctx context.Context) error { return ping(ctx, c) }

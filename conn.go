@@ -5,7 +5,7 @@ import (
 	"iter"
 	"sync/atomic"
 
-	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 )
 
@@ -31,11 +31,12 @@ func (c *Client) Acquire(ctx context.Context) (*Conn, error) {
 		l.release()
 		return nil, err
 	}
+	l.SetPooled(false)
 	return &Conn{held: l}, nil
 }
 
 // NewConn gives the typed API to a connection that stays its owner's to close.
-func NewConn(c *conn.Conn) *Conn { return &Conn{held: lease{Conn: c}} }
+func NewConn(c *transport.Conn) *Conn { return &Conn{held: lease{Conn: c}} }
 
 // Release gives the connection back to its pool, or closes it if its session
 // has changed. Later calls fail with [ErrClosed].

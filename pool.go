@@ -3,11 +3,13 @@ package chnative
 import (
 	"context"
 	"errors"
+	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/puddle/v2"
 
-	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/internal/transport"
 )
 
 // PoolStats are the state and the history of a client's pool.
@@ -22,88 +24,158 @@ type PoolStats struct {
 
 // Stats returns the pool's statistics.
 func (c *Client) Stats() PoolStats {
+	p := c.pool
+	stat := p.conns.Stat()
 	return PoolStats{
-		MaxOpen: cap(c.turns), InUse: len(c.turns), Idle: int(c.pool.Stat().IdleResources()), Waiting: int(c.waiting.Load()),
-		Acquired: c.acquired.Load(), Waited: c.waited.Load(), TimedOut: c.timedOut.Load(), WaitTime: time.Duration(c.waitTime.Load()),
+		MaxOpen:  int(stat.MaxResources()),
+		InUse:    int(min(p.users.Load(), p.size)),
+		Idle:     int(stat.IdleResources()),
+		Waiting:  int(max(p.users.Load()-p.size, 0)),
+		Acquired: stat.AcquireCount(),
+		Waited:   p.waited.Load(),
+		TimedOut: p.timedOut.Load(),
+		WaitTime: time.Duration(p.waitTime.Load()),
 	}
 }
 
-func (c *Client) lease(ctx context.Context) (_ lease, err error) {
-	span := c.dialer.Trace(ctx, Event{Op: conn.OpAcquire})
-	defer func() { span.End(err) }()
-	select {
-	case c.turns <- struct{}{}:
-	default:
-		if err := c.wait(ctx); err != nil {
-			return lease{}, err
-		}
-	}
-	resource, err := c.pool.Acquire(ctx)
+// A pool lends connections. Puddle does the lending and the queueing; this adds
+// the timeouts, and counts the waits.
+type pool struct {
+	dialer *transport.Dialer
+	config transport.Config
+	conns  *puddle.Pool[*transport.Conn]
+	size   int64
+
+	// users counts the calls that have a connection or wait for one.
+	users                      atomic.Int64
+	waited, timedOut, waitTime atomic.Int64
+
+	open   context.Context // ends when closing begins
+	stop   context.CancelFunc
+	closed chan struct{} // closed once every connection is
+}
+
+func newPool(dialer *transport.Dialer) (*pool, error) {
+	p := &pool{dialer: dialer, config: dialer.Config(), closed: make(chan struct{})}
+	p.size = min(int64(p.config.MaxOpenConns), math.MaxInt32)
+	var err error
+	// A connection dials on first use, with the context of that use.
+	p.conns, err = puddle.NewPool(&puddle.Config[*transport.Conn]{
+		Constructor: func(context.Context) (*transport.Conn, error) { return dialer.NewConn(), nil },
+		Destructor:  (*transport.Conn).Close,
+		MaxSize:     int32(p.size),
+	})
 	if err != nil {
-		if <-c.turns; errors.Is(err, puddle.ErrClosedPool) {
-			err = ErrClosed
-		}
+		return nil, err
+	}
+	p.open, p.stop = context.WithCancel(context.Background())
+	go p.maintain()
+	return p, nil
+}
+
+// A lease is the use of a connection. If that is not from a pool, pool is nil.
+type lease struct {
+	*transport.Conn
+	pool     *pool
+	resource *puddle.Resource[*transport.Conn]
+}
+
+func (p *pool) lease(ctx context.Context) (lease, error) {
+	span := p.dialer.Trace(ctx, Event{Op: transport.OpAcquire})
+	resource, err := p.acquire(ctx)
+	span.End(err)
+	if err != nil {
 		return lease{}, err
 	}
-	c.acquired.Add(1)
-	return lease{resource.Value(), c, resource}, nil
+	c := resource.Value()
+	c.Reassign()
+	c.SetPooled(true)
+	return lease{c, p, resource}, nil
 }
 
-func (c *Client) wait(ctx context.Context) error {
-	c.waited.Add(1)
-	c.waiting.Add(1)
-	defer c.waiting.Add(-1)
-	defer func(start time.Time) { c.waitTime.Add(int64(time.Since(start))) }(time.Now())
-	select {
-	case c.turns <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-c.closing:
-		return ErrClosed
-	case <-time.After(c.config.AcquireTimeout):
-		c.timedOut.Add(1)
-		return ErrPoolTimeout
+func (p *pool) acquire(ctx context.Context) (*puddle.Resource[*transport.Conn], error) {
+	if p.open.Err() != nil {
+		return nil, ErrClosed
 	}
-}
-
-// A lease is the use of a connection. If that is not from a pool, client is nil.
-type lease struct {
-	*conn.Conn
-	client   *Client
-	resource *puddle.Resource[*conn.Conn]
+	limited, cancel := context.WithTimeout(ctx, p.config.AcquireTimeout)
+	defer cancel()
+	if p.users.Add(1) > p.size {
+		p.waited.Add(1)
+		start := time.Now()
+		defer func() { p.waitTime.Add(int64(time.Since(start))) }()
+		defer context.AfterFunc(p.open, cancel)()
+	}
+	resource, err := p.conns.Acquire(limited)
+	if err == nil {
+		return resource, nil
+	}
+	p.users.Add(-1)
+	switch {
+	case p.open.Err() != nil:
+		return nil, ErrClosed
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, context.DeadlineExceeded):
+		p.timedOut.Add(1)
+		return nil, ErrPoolTimeout
+	}
+	return nil, err
 }
 
 func (l lease) release() {
-	c := l.client
-	if c == nil {
+	p := l.pool
+	if p == nil {
 		return
 	}
-	if !l.Idle() || l.SessionChanged() ||
-		c.config.MaxIdleConns < c.config.MaxOpenConns && int(c.pool.Stat().IdleResources()) >= c.config.MaxIdleConns {
-		l.resource.Destroy()
-	} else {
+	waiters := p.users.Add(-1) >= p.size
+	if l.Idle() && !l.SessionChanged() && (waiters || !p.hasEnoughIdle()) {
 		l.resource.Release()
+	} else {
+		l.resource.Destroy()
 	}
-	<-c.turns
 }
 
-// reap closes the connections that have been idle too long.
-func (c *Client) reap() {
-	ticker := time.NewTicker(max(min(c.config.ConnMaxIdleTime, c.config.ConnMaxLifetime)/4, time.Millisecond))
+func (p *pool) hasEnoughIdle() bool {
+	limit := p.config.MaxIdleConns
+	return limit < p.config.MaxOpenConns && int(p.conns.Stat().IdleResources()) >= limit
+}
+
+// maintain closes the connections that have been idle too long, and at the end all of them.
+func (p *pool) maintain() {
+	maxIdle := min(p.config.ConnMaxIdleTime, p.config.ConnMaxLifetime)
+	ticker := time.NewTicker(max(maxIdle/4, time.Millisecond))
 	defer ticker.Stop()
 	for {
 		select {
-		case <-c.closing:
+		case <-p.open.Done():
+			p.conns.Close()
+			p.dialer.Close()
+			close(p.closed)
 			return
 		case <-ticker.C:
 		}
-		for _, resource := range c.pool.AcquireAllIdle() {
-			if resource.IdleDuration() > min(c.config.ConnMaxIdleTime, c.config.ConnMaxLifetime) {
+		for _, resource := range p.conns.AcquireAllIdle() {
+			if resource.IdleDuration() > maxIdle {
 				resource.Destroy()
 			} else {
 				resource.ReleaseUnused()
 			}
 		}
 	}
+}
+
+// close waits for the connections in use. If ctx ends first, it closes them under their users.
+func (p *pool) close(ctx context.Context) error {
+	p.stop()
+	select {
+	case <-p.closed:
+		return nil
+	case <-ctx.Done():
+	}
+	inUse := p.users.Load() > 0
+	p.dialer.Close()
+	if !inUse {
+		return nil
+	}
+	return ctx.Err()
 }

@@ -22,10 +22,12 @@ var (
 func blocks(ctx context.Context, q leaser, sql string, args []any) iter.Seq2[*native.Block, error] {
 	var ran atomic.Bool
 	return func(yield func(*native.Block, error) bool) {
-		err, more := errRanTwice, true
+		err := errRanTwice
+		more := true
 		if !ran.Swap(true) {
 			err = eachBlock(ctx, q, sql, args, func(b *native.Block) error {
-				if more = yield(b, nil); !more {
+				more = yield(b, nil)
+				if !more {
 					return errEnough
 				}
 				return nil
@@ -49,7 +51,7 @@ func eachBlock(ctx context.Context, q leaser, sql string, args []any, use func(*
 	}
 	defer l.release()
 	s := statement.Parse(sql)
-	if s.Effect.ChangesSession() && l.client != nil {
+	if s.Effect.ChangesSession() && l.pool != nil {
 		return errSessionOnPool
 	}
 	result, _, err := s.Query(ctx, l.Conn, values, options)

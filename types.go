@@ -1,20 +1,20 @@
 package chnative
 
 import (
-	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
 )
 
 type (
 	// Config says how to connect; [ParseDSN] makes one.
-	Config = conn.Config
+	Config = transport.Config
 	// Credentials are what [Config] can ask for at each dial.
-	Credentials = conn.Credentials
+	Credentials = transport.Credentials
 	// A Tracer observes connects, queries and inserts.
-	Tracer = conn.Tracer
+	Tracer = transport.Tracer
 	// An Event is what a [Tracer] sees.
-	Event = conn.Event
+	Event = transport.Event
 
 	// A Row is a row whose columns are known only at run time.
 	Row = native.Row
@@ -24,19 +24,19 @@ type (
 	Pair = native.Pair
 
 	// An Option goes with one statement, among its arguments.
-	Option = conn.Option
+	Option = transport.Option
 	// Settings are server settings by name. They are an [Option].
-	Settings = conn.Settings
+	Settings = transport.Settings
 	// Progress is what [WithProgress] reports.
 	Progress = proto.Progress
 	// A Summary is what [WithSummary] reports.
-	Summary = conn.Summary
+	Summary = transport.Summary
 	// A Log is what [WithLogs] reports.
-	Log = conn.Log
+	Log = transport.Log
 	// A ProfileEvent is what [WithProfileEvents] reports.
-	ProfileEvent = conn.ProfileEvent
+	ProfileEvent = transport.ProfileEvent
 )
 
 // ParseDSN parses clickhouse://user:password@host:9000/database?key=value.
-// See [conn.ParseDSN].
-func ParseDSN(dsn string) (*Config, error) { return conn.ParseDSN(dsn) }
+// See [transport.ParseDSN].
+func ParseDSN(dsn string) (*Config, error) { return transport.ParseDSN(dsn) }

@@ -1,11 +1,6 @@
 package proto
 
-import (
-	"fmt"
-	"strings"
-
-	"github.com/chnative/chnative/internal/wire"
-)
+import "fmt"
 
 // A ServerError is an exception that the server reported.
 type ServerError struct {
@@ -14,11 +9,18 @@ type ServerError struct {
 	Class   string
 	Message string
 	Stack   string
+	// QueryID is that of the statement, or empty if a login was refused.
+	QueryID string
 	// Cause is the exception that led to this one. Only old servers send it.
 	Cause *ServerError
 }
 
-func (e *ServerError) Error() string { return e.Code.Error() + ": " + e.Message }
+func (e *ServerError) Error() string {
+	if e.QueryID == "" {
+		return e.Code.Error() + ": " + e.Message
+	}
+	return e.Code.Error() + ": " + e.Message + " (query id " + e.QueryID + ")"
+}
 
 // Unwrap returns the code, so that errors.Is can match it, and the cause.
 func (e *ServerError) Unwrap() []error {
@@ -26,20 +28,6 @@ func (e *ServerError) Unwrap() []error {
 		return []error{e.Code}
 	}
 	return []error{e.Code, e.Cause}
-}
-
-func readException(in *wire.Reader) (first *ServerError) {
-	const maxCauses = 100
-	link := &first
-	for range maxCauses {
-		e := &ServerError{Code: Code(in.Uint(4)), Class: in.String(maxText), Message: in.String(maxText), Stack: in.String(maxText)}
-		e.Message = strings.TrimPrefix(e.Message, e.Class+": ")
-		if *link, link = e, &e.Cause; in.Byte() == 0 {
-			return first
-		}
-	}
-	in.Failf("exception has more than %d causes", maxCauses)
-	return first
 }
 
 // A Code is the number of a server error. It is an error itself, for errors.Is.

@@ -1,13 +1,13 @@
-// Package proto reads and writes the packets of ClickHouse's native TCP
-// protocol, as a client. It knows bytes, and nothing of sockets or of which
-// packet comes when; package conn does.
-//
-// [Reader] and [Writer] are the two directions of a stream. Each has its own
-// revision and framing, which [Handshake] settles, and each may be used by a
-// goroutine of its own.
+// Package proto has the values of ClickHouse's native protocol that programs
+// meet: the server's errors and their codes, its progress reports, and the
+// revisions of the protocol.
 package proto
 
-import "github.com/chnative/chnative/native"
+import (
+	"time"
+
+	"github.com/chnative/chnative/native"
+)
 
 // The revisions that a client may announce.
 const (
@@ -17,72 +17,37 @@ const (
 	MaxRevision     = native.MaxRevision
 )
 
-// The revisions that added something to a packet.
-const (
-	revisionClientInfo        = 54032
-	revisionTimeZone          = 54058
-	revisionQuotaKey          = 54060
-	revisionTablesStatus      = 54226
-	revisionDisplayName       = 54372
-	revisionPatch             = 54401
-	revisionWrittenRows       = 54420
-	revisionTextSettings      = 54429
-	revisionInterserverHash   = 54441
-	revisionTraceContext      = 54442
-	revisionDistributedDepth  = 54448
-	revisionStartTime         = 54449
-	revisionParallelReplicas  = 54453
-	revisionAddendum          = 54458
-	revisionParameters        = 54459
-	revisionElapsed           = 54460
-	revisionPasswordRules     = 54461
-	revisionNonce             = 54462
-	revisionTotalBytes        = 54463
-	revisionBeforeAggregation = 54469
-	revisionChunks            = 54470
-	revisionReplicasVersion   = 54471
-	revisionExternalRoles     = 54472
-	revisionServerSettings    = 54474
-	revisionScriptPosition    = 54475
-	revisionJWT               = 54476
-	revisionQueryPlanVersion  = 54477
-	revisionClusterVersion    = 54479
-	revisionFramedLogs        = 54481
-	revisionAgent             = 54485
-	revisionInternalFlag      = 54486
-	revisionCurrentRoles      = 54488
-)
+// Progress is the work that a query has done.
+type Progress struct {
+	ReadRows, ReadBytes uint64
+	// TotalRows and TotalBytes are the server's estimate of all that it must read.
+	TotalRows, TotalBytes     uint64
+	WrittenRows, WrittenBytes uint64
+	Elapsed                   time.Duration
+}
 
-// The packets that a client sends.
-const (
-	clientHello = iota
-	clientQuery
-	clientData
-	clientCancel
-	clientPing
-	clientTablesStatus
-)
+// ProfileInfo describes a whole result.
+type ProfileInfo struct {
+	ResultRows, ResultBlocks, ResultBytes uint64
+	// RowsBeforeLimit is at least how many rows there were before LIMIT, if AppliedLimit.
+	AppliedLimit    bool
+	RowsBeforeLimit uint64
+	// RowsBeforeAggregation needs the setting rows_before_aggregation.
+	AppliedAggregation    bool
+	RowsBeforeAggregation uint64
+}
 
-// A Kind is the type of a packet from the server.
-type Kind int
+// A Parameter is the value of a {name:Type} in the SQL.
+type Parameter struct {
+	Name string
+	// Value is a field of the TabSeparated format, or for an Identifier the name itself.
+	Value string
+}
 
-// The kinds of packet that a client can receive.
-const (
-	KindHello          Kind = 0
-	KindData           Kind = 1
-	KindException      Kind = 2
-	KindProgress       Kind = 3
-	KindPong           Kind = 4
-	KindEndOfStream    Kind = 5
-	KindProfileInfo    Kind = 6
-	KindTotals         Kind = 7
-	KindExtremes       Kind = 8
-	KindTablesStatus   Kind = 9
-	KindLog            Kind = 10
-	KindTableColumns   Kind = 11
-	KindProfileEvents  Kind = 14
-	KindTimezoneUpdate Kind = 17
-)
-
-// maxText limits the strings outside blocks: messages, settings and the like.
-const maxText = 16 << 20
+// A TraceContext is the W3C trace context that the server's spans become children of.
+type TraceContext struct {
+	TraceID [16]byte
+	SpanID  [8]byte
+	State   string
+	Flags   byte
+}

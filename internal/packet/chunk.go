@@ -17,7 +17,8 @@ type chunkReader struct {
 // Next implements wire.Lender.
 func (r *chunkReader) Next() ([]byte, error) {
 	if r.left == 0 {
-		if r.left = r.Uint(4); r.left == 0 {
+		r.left = r.Uint(4)
+		if r.left == 0 {
 			r.Failf("the last chunk ends inside its packet")
 		}
 	}

@@ -13,7 +13,9 @@ func readException(in *wire.Reader) (first *proto.ServerError) {
 	for range maxCauses {
 		e := &proto.ServerError{Code: proto.Code(in.Uint(4)), Class: in.String(maxText), Message: in.String(maxText), Stack: in.String(maxText)}
 		e.Message = strings.TrimPrefix(e.Message, e.Class+": ")
-		if *link, link = e, &e.Cause; in.Byte() == 0 {
+		*link = e
+		link = &e.Cause
+		if in.Byte() == 0 {
 			return first
 		}
 	}

@@ -40,6 +40,8 @@ type Setting struct {
 	Name, Value string
 	// Custom marks a user-defined setting, whose value is a typed literal.
 	Custom bool
+	// Optional lets a server that does not know the name ignore it.
+	Optional bool
 }
 
 // The flags of a setting.
@@ -47,6 +49,16 @@ const (
 	settingImportant = 1 // an unknown name is an error
 	settingCustom    = 2
 )
+
+func (s Setting) flags() int {
+	switch {
+	case s.Custom:
+		return settingCustom
+	case s.Optional:
+		return 0
+	}
+	return settingImportant
+}
 
 // Handshake logs in, and sets the revision and framing of r and w. A refusal
 // is a [*proto.ServerError].
@@ -66,9 +78,9 @@ func Handshake(r *Reader, w *Writer, hello Hello) (*ServerHello, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Each side writes what the other announced, as far as it can itself.
 	r.Revision = min(hello.Client.Revision, server.Revision)
-	w.Revision, w.client = min(server.Revision, hello.Client.Revision), hello.Client
+	w.Revision = r.Revision
+	w.client = hello.Client
 	if w.Revision >= revisionAddendum {
 		out.String("") // each query has its own quota key
 	}
@@ -85,8 +97,11 @@ func Handshake(r *Reader, w *Writer, hello Hello) (*ServerHello, error) {
 	if len(r.wake().packets.Buffered()) > 0 {
 		return nil, fmt.Errorf("%s sent more than its Hello", server.Name)
 	}
-	r.chunked, r.buffers = server.sendsChunks, idle[readBuffers]{}
-	w.chunked, w.buffers = server.wantsChunks, idle[writeBuffers]{}
+	// The buffers are built again, for the framing that starts here.
+	r.chunked = server.sendsChunks
+	r.buffers = idle[readBuffers]{}
+	w.chunked = server.wantsChunks
+	w.buffers = idle[writeBuffers]{}
 	return server, nil
 }
 
@@ -107,7 +122,7 @@ func readHello(in *wire.Reader, announced int) (*ServerHello, error) {
 	case kind == 'H':
 		in.Failf("this is an HTTP port; the native protocol is usually on 9000, or 9440 with TLS")
 	case kind == 0x15:
-		in.Failf("this port wants TLS")
+		in.Failf("this port wants TLS: add secure=true")
 	case kind != uint64(KindHello):
 		in.Failf("this is not ClickHouse: it answered Hello with packet %d", kind)
 	}
@@ -139,12 +154,14 @@ func readHello(in *wire.Reader, announced int) (*ServerHello, error) {
 	if revision >= revisionNonce {
 		in.Uint(8)
 	}
-	for revision >= revisionServerSettings {
+	for revision >= RevisionServerSettings {
 		name := in.String(maxName)
 		if name == "" {
 			break
 		}
-		if h.Settings = append(h.Settings, Setting{Name: name, Custom: in.Uvarint()&settingCustom != 0, Value: in.String(maxText)}); len(h.Settings) > maxSettings {
+		custom := in.Uvarint()&settingCustom != 0
+		h.Settings = append(h.Settings, Setting{Name: name, Custom: custom, Value: in.String(maxText)})
+		if len(h.Settings) > maxSettings {
 			in.Failf("more than %d settings", maxSettings)
 		}
 	}

@@ -18,7 +18,8 @@ func (i *idle[T]) wake() *T {
 }
 
 func (i *idle[T]) set(buffers *T) *T {
-	i.held, i.weak = buffers, weak.Make(buffers)
+	i.held = buffers
+	i.weak = weak.Make(buffers)
 	return buffers
 }
 

@@ -7,7 +7,16 @@
 // goroutine of its own.
 package packet
 
-// The revisions that added something to a packet.
+// The revisions that changed what a client can do.
+const (
+	RevisionTextSettings   = 54429 // a query can carry settings
+	RevisionInsertEvents   = 54456 // the server answers each block of an insert
+	RevisionSessionZone    = 54464 // the server has the setting session_timezone
+	RevisionReadOnlyStatus = 54467 // a table's status says whether it is read-only
+	RevisionServerSettings = 54474 // the server's Hello has the profile's settings
+)
+
+// The other revisions that added something to a packet.
 const (
 	revisionClientInfo        = 54032
 	revisionTimeZone          = 54058
@@ -16,7 +25,6 @@ const (
 	revisionDisplayName       = 54372
 	revisionPatch             = 54401
 	revisionWrittenRows       = 54420
-	revisionTextSettings      = 54429
 	revisionInterserverHash   = 54441
 	revisionTraceContext      = 54442
 	revisionDistributedDepth  = 54448
@@ -32,7 +40,6 @@ const (
 	revisionChunks            = 54470
 	revisionReplicasVersion   = 54471
 	revisionExternalRoles     = 54472
-	revisionServerSettings    = 54474
 	revisionScriptPosition    = 54475
 	revisionJWT               = 54476
 	revisionQueryPlanVersion  = 54477

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/chnative/chnative/compress"
 	"github.com/chnative/chnative/internal/sqltext"
@@ -31,11 +32,22 @@ type Query struct {
 // A Parameter is the value of a {name:Type} in the SQL.
 type Parameter = proto.Parameter
 
+// Before [RevisionTextSettings] a value is encoded by its setting's type, which
+// the server does not tell. These are known to be switches.
+var oldSwitches = []string{"insert_deduplicate", "insert_distributed_sync", "skip_unavailable_shards"}
+
+func (s Setting) isOldSwitch() bool {
+	return slices.Contains(oldSwitches, s.Name) && (s.Value == "0" || s.Value == "1")
+}
+
 // Check returns an error if q has something that w's revision cannot carry.
 func (w *Writer) Check(q *Query) error {
+	for _, s := range q.Settings {
+		if w.Revision < RevisionTextSettings && !s.isOldSwitch() {
+			return fmt.Errorf("at protocol revision %d, settings such as %s cannot be sent: put them in the statement's SETTINGS clause", w.Revision, s.Name)
+		}
+	}
 	switch {
-	case len(q.Settings) > 0 && w.Revision < revisionTextSettings:
-		return fmt.Errorf("at protocol revision %d, settings such as %s cannot be sent: put them in the statement's SETTINGS clause", w.Revision, q.Settings[0].Name)
 	case len(q.Parameters) > 0 && w.Revision < revisionParameters:
 		return fmt.Errorf("at protocol revision %d, parameters such as {%s:Type} cannot be sent: use ?, $1 or @name", w.Revision, q.Parameters[0].Name)
 	case q.QuotaKey != "" && w.Revision < revisionQuotaKey:
@@ -50,9 +62,11 @@ func (w *Writer) Query(q *Query) error {
 		initialQuery, secondaryQuery  = 1, 2
 		mergeableStage, completeStage = 1, 2
 	)
-	kind, stage := byte(initialQuery), completeStage
+	kind := byte(initialQuery)
+	stage := completeStage
 	if q.Secondary {
-		kind, stage = secondaryQuery, mergeableStage
+		kind = secondaryQuery
+		stage = mergeableStage
 	}
 	out := w.start(clientQuery)
 	out.String(q.ID)
@@ -61,11 +75,12 @@ func (w *Writer) Query(q *Query) error {
 		w.clientInfo(out, q)
 	}
 	for _, s := range q.Settings {
-		if out.String(s.Name); s.Custom {
-			out.Count(settingCustom)
-		} else {
-			out.Count(settingImportant)
+		out.String(s.Name)
+		if w.Revision < RevisionTextSettings {
+			out.Bool(s.Value == "1")
+			continue
 		}
+		out.Count(s.flags())
 		out.String(s.Value)
 	}
 	out.String("")
@@ -146,7 +161,8 @@ func (w *Writer) clientInfo(out *wire.Writer, q *Query) {
 		out.Count(w.client.Patch)
 	}
 	if w.Revision >= revisionTraceContext {
-		if out.Bool(q.Trace != nil); q.Trace != nil {
+		out.Bool(q.Trace != nil)
+		if q.Trace != nil {
 			out.Uint(8, binary.BigEndian.Uint64(q.Trace.TraceID[:]))
 			out.Uint(8, binary.BigEndian.Uint64(q.Trace.TraceID[8:]))
 			out.Uint(8, binary.BigEndian.Uint64(q.Trace.SpanID[:]))

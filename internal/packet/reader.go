@@ -20,6 +20,7 @@ type Packet struct {
 	Exception *proto.ServerError
 	Progress  proto.Progress
 	Profile   proto.ProfileInfo
+	Tables    []TableStatus
 	// Text is the description in TableColumns, or the zone in TimezoneUpdate.
 	Text string
 }
@@ -57,16 +58,20 @@ func (r *Reader) wake() *readBuffers {
 		return b
 	}
 	b := &readBuffers{raw: wire.NewReader(r.src)}
-	if b.packets = b.raw; r.chunked {
+	b.packets = b.raw
+	if r.chunked {
 		b.chunks = &chunkReader{Reader: b.raw}
 		b.packets = wire.NewReader(b.chunks)
 	}
-	if b.framed = b.packets; r.compressed {
+	b.framed = b.packets
+	if r.compressed {
 		frames := compress.NewReader(b.packets)
 		frames.MaxFrameSize = r.MaxFrameSize
 		b.framed = wire.NewReader(frames)
 	}
-	b.data, b.logs, b.events = native.NewReader(b.framed), native.NewReader(r.sideChannel(b)), native.NewReader(r.sideChannel(b))
+	b.data = native.NewReader(b.framed)
+	b.logs = native.NewReader(r.sideChannel(b))
+	b.events = native.NewReader(r.sideChannel(b))
 	return r.buffers.set(b)
 }
 
@@ -84,7 +89,8 @@ func (r *Reader) Buffered() bool { return len(r.wake().raw.Buffered()) > 0 }
 // KeepBlock keeps the block of the last Data packet valid until the next KeepBlock or Release.
 func (r *Reader) KeepBlock() {
 	b := r.wake()
-	if b.data, b.kept = b.kept, b.data; b.data == nil {
+	b.data, b.kept = b.kept, b.data
+	if b.data == nil {
 		b.data = native.NewReader(b.framed)
 	}
 }
@@ -106,7 +112,7 @@ func (r *Reader) Read() (*Packet, error) {
 	switch p.Kind {
 	case KindPong, KindEndOfStream:
 	case KindTablesStatus:
-		in.Count("the number of tables that were not asked about", 0)
+		p.Tables = readTablesStatus(in, r.Revision)
 	case KindData, KindTotals, KindExtremes:
 		p.Block, err = r.block(in, b.data)
 	case KindLog:
@@ -122,7 +128,8 @@ func (r *Reader) Read() (*Packet, error) {
 	case KindTableColumns:
 		body := r.sideChannel(b)
 		_ = body.String(maxText)
-		p.Text, err = body.String(maxText), body.Err()
+		p.Text = body.String(maxText)
+		err = body.Err()
 	case KindTimezoneUpdate:
 		p.Text = in.String(maxText)
 	default:
@@ -145,7 +152,8 @@ func (r *Reader) Read() (*Packet, error) {
 
 func (r *Reader) block(in *wire.Reader, blocks *native.Reader) (*native.Block, error) {
 	_ = in.String(maxText) // a table's name, which is empty
-	blocks.Format, blocks.Limits = r.Format, r.Limits
+	blocks.Format = r.Format
+	blocks.Limits = r.Limits
 	block, err := blocks.ReadBlock()
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
@@ -159,7 +167,8 @@ func readProgress(in *wire.Reader, revision int) proto.Progress {
 		p.TotalBytes = in.Uvarint()
 	}
 	if revision >= revisionWrittenRows {
-		p.WrittenRows, p.WrittenBytes = in.Uvarint(), in.Uvarint()
+		p.WrittenRows = in.Uvarint()
+		p.WrittenBytes = in.Uvarint()
 	}
 	if revision >= revisionElapsed {
 		p.Elapsed = time.Duration(in.Uvarint())
@@ -168,9 +177,17 @@ func readProgress(in *wire.Reader, revision int) proto.Progress {
 }
 
 func readProfileInfo(in *wire.Reader, revision int) proto.ProfileInfo {
-	p := proto.ProfileInfo{ResultRows: in.Uvarint(), ResultBlocks: in.Uvarint(), ResultBytes: in.Uvarint(), AppliedLimit: in.Byte() != 0, RowsBeforeLimit: in.Uvarint()}
-	if in.Byte(); revision >= revisionBeforeAggregation {
-		p.AppliedAggregation, p.RowsBeforeAggregation = in.Byte() != 0, in.Uvarint()
+	p := proto.ProfileInfo{
+		ResultRows:      in.Uvarint(),
+		ResultBlocks:    in.Uvarint(),
+		ResultBytes:     in.Uvarint(),
+		AppliedLimit:    in.Byte() != 0,
+		RowsBeforeLimit: in.Uvarint(),
+	}
+	in.Byte() // unused
+	if revision >= revisionBeforeAggregation {
+		p.AppliedAggregation = in.Byte() != 0
+		p.RowsBeforeAggregation = in.Uvarint()
 	}
 	return p
 }

@@ -40,10 +40,12 @@ func (w *Writer) wake() *writeBuffers {
 		return b
 	}
 	b := &writeBuffers{raw: wire.NewWriter(w.dst)}
-	if b.packets = b.raw; w.chunked {
+	b.packets = b.raw
+	if w.chunked {
 		b.packets = wire.NewWriter(chunkWriter{b.raw})
 	}
-	if b.blocks = native.NewWriter(b.packets); w.method != compress.None {
+	b.blocks = native.NewWriter(b.packets)
+	if w.method != compress.None {
 		frames := compress.NewWriter(b.packets, w.method)
 		frames.Level = w.Level
 		b.blocks = native.NewWriter(frames)
@@ -53,6 +55,16 @@ func (w *Writer) wake() *writeBuffers {
 
 // Release is the counterpart of [Reader.Release]. Everything must have been flushed.
 func (w *Writer) Release() { w.buffers.release() }
+
+// Discard drops what is buffered, and reports whether there was any. Part of a
+// large packet may have gone out already.
+func (w *Writer) Discard() bool {
+	b := w.wake()
+	buffered := len(b.raw.Buf)+len(b.packets.Buf) > 0
+	b.raw.Buf = b.raw.Buf[:0]
+	b.packets.Buf = b.packets.Buf[:0]
+	return buffered
+}
 
 // Flush sends what is buffered.
 func (w *Writer) Flush() error { return w.wake().raw.Flush() }
@@ -76,19 +88,6 @@ func (w *Writer) Ping() {
 	w.end()
 }
 
-// AskIdle sends what only a server that is ready for a query will answer, and
-// returns the kind of that answer. A Ping is also answered while a server waits
-// for the rest of a failed query, so this asks for the status of no tables.
-func (w *Writer) AskIdle() Kind {
-	if w.Revision < revisionTablesStatus {
-		w.Ping()
-		return KindPong
-	}
-	w.start(clientTablesStatus).Byte(0)
-	w.end()
-	return KindTablesStatus
-}
-
 // Cancel asks the server to stop the query. The reply then ends as if it were complete.
 func (w *Writer) Cancel() {
 	w.start(clientCancel)
@@ -105,8 +104,22 @@ func (w *Writer) EndOfData() error { return w.Data("", &noColumns) }
 func (w *Writer) Data(table string, block *native.Block) error {
 	w.start(clientData).String(table)
 	blocks := w.wake().blocks
-	blocks.Format, blocks.KeepLayouts = w.Format, w.KeepLayouts
+	blocks.Format = w.Format
+	blocks.KeepLayouts = w.KeepLayouts
 	err := blocks.WriteBlock(block)
 	w.end()
 	return err
+}
+
+// UnfinishedData is Data and Flush, except that the packet's last bytes stay
+// buffered. Until they follow, no server can use the block.
+func (w *Writer) UnfinishedData(block *native.Block) error {
+	const lastByteAndChunkEnd = 5
+	raw := w.wake().raw
+	raw.Reserve = lastByteAndChunkEnd
+	defer func() { raw.Reserve = 0 }()
+	if err := w.Data("", block); err != nil {
+		return err
+	}
+	return w.Flush()
 }

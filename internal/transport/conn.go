@@ -1,83 +1,126 @@
-// Package transport is one connection to ClickHouse: its configuration, dialing and
-// logging in, and the exchanges for a query and for an insert, in blocks.
+// Package transport is a connection to ClickHouse: its configuration, choosing
+// a host and logging in, and the exchanges for a query and for an insert, in blocks.
 package transport
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"sync"
+	"log/slog"
+	"net"
 	"sync/atomic"
 	"time"
 
 	"github.com/chnative/chnative/internal/packet"
 )
 
-// A link is a socket that has logged in.
-type link struct {
-	socket
-	address string
-	server  *packet.ServerHello
-	session watched
-	probe   func() bool
-
-	born, lastUsed time.Time
-	// doubted says that the server sent an exception, after which it may or may not close.
-	doubted bool
-
-	reader *packet.Reader
-	// writeMu guards writer, which a cancellation uses from another goroutine.
-	writeMu sync.Mutex
-	writer  *packet.Writer
-}
-
 // A Conn runs one statement at a time, and is not for concurrent use.
 //
 // Before each statement it makes sure that its socket is alive, and dials
-// again if not. It never sends a statement twice, and never replaces a socket
+// again if not. It stays on its host until [Conn.Reassign], or until that host
+// is passed over. It never sends a write twice, and never replaces a socket
 // whose session has changed: that is [ErrSessionLost].
 type Conn struct {
 	dialer *Dialer
 	link   *link // nil while not connected
+	// links has the open link to each host, so that a change of host needs no
+	// dial. Close reads it from another goroutine.
+	links []atomic.Pointer[link]
 
-	// current is link, for a Close during a statement.
-	current atomic.Pointer[link]
+	busy, closed atomic.Bool
+	reassigned   bool
+	pooled       bool
+	pins         int
+	// private marks a connection for the driver's own questions, which get
+	// neither the configured settings nor a trace.
+	private bool
 
-	busy, closed   atomic.Bool
 	sessionChanged bool
+	// sessionSettings are the values that SET has given.
+	sessionSettings map[string]string
+}
+
+// A claim says what a statement asks of its link.
+type claim struct {
+	// unconfirmed accepts a link whose server has yet to confirm that it is idle.
+	unconfirmed bool
+	// tried are hosts that must not be chosen.
+	tried []*host
 }
 
 // Connect makes sure that c is connected.
 func (c *Conn) Connect(ctx context.Context) error {
-	err := c.claim(ctx)
+	err := c.acquire(ctx, claim{unconfirmed: !c.fixed()})
 	if err == nil {
 		c.busy.Store(false)
 	}
 	return err
 }
 
+// Reassign lets the next statement go to the host that the strategy picks. A
+// pool calls it each time that it lends c.
+func (c *Conn) Reassign() { c.reassigned = true }
+
+// SetPooled records whether c serves one of the many calls that a client runs at once.
+func (c *Conn) SetPooled(pooled bool) { c.pooled = pooled }
+
+// Pooled returns what [Conn.SetPooled] has recorded.
+func (c *Conn) Pooled() bool { return c.pooled }
+
+// Logger returns the configured logger, which may be nil.
+func (c *Conn) Logger() *slog.Logger { return c.dialer.config.Logger }
+
+// Pin connects, and keeps c on that very socket until unpin is called. If the
+// socket breaks meanwhile, statements fail unsent, with a temporary error.
+func (c *Conn) Pin(ctx context.Context) (unpin func(), err error) {
+	if err := c.acquire(ctx, claim{}); err != nil {
+		return nil, err
+	}
+	c.pins++
+	c.busy.Store(false)
+	return func() { c.pins-- }, nil
+}
+
+// fixed reports whether no other socket could stand in for c's.
+func (c *Conn) fixed() bool { return c.sessionChanged || c.pins > 0 }
+
 // Ping checks that the server answers.
 func (c *Conn) Ping(ctx context.Context) error {
-	if err := c.claim(ctx); err != nil {
+	if err := c.use(ctx, (*link).ping); err != nil {
+		return fmt.Errorf("ping: %w", err)
+	}
+	return nil
+}
+
+// use runs a request that is no statement.
+func (c *Conn) use(ctx context.Context, request func(*link) error) error {
+	if err := c.acquire(ctx, claim{}); err != nil {
 		return err
 	}
 	defer c.busy.Store(false)
-	return c.ping(ctx)
+	if err := c.link.within(ctx, request); err != nil {
+		c.dialer.suspect(c.link.host)
+		c.drop()
+		return err
+	}
+	c.rest()
+	return nil
 }
 
-// Close closes the socket, which fails any statement in progress.
+// Close closes the sockets, which fails any statement in progress.
 func (c *Conn) Close() {
 	c.closed.Store(true)
-	if c.busy.CompareAndSwap(false, true) {
-		c.drop()
-		c.busy.Store(false)
-	} else if l := c.current.Load(); l != nil {
-		l.close()
+	for i := range c.links {
+		if l := c.links[i].Load(); l != nil {
+			l.close()
+		}
 	}
 }
 
+func (c *Conn) isClosed() bool { return c.closed.Load() || c.dialer.closed() }
+
 // Idle reports whether c has a socket that is not in use, nor known to be broken.
-func (c *Conn) Idle() bool { return !c.busy.Load() && c.link != nil }
+func (c *Conn) Idle() bool { return !c.busy.Load() && !c.closed.Load() && c.link != nil }
 
 // SessionChanged reports whether c has run SET or USE, or made a temporary table.
 func (c *Conn) SessionChanged() bool { return c.sessionChanged }
@@ -90,137 +133,189 @@ func (c *Conn) Server() *packet.ServerHello {
 	return c.link.server
 }
 
+// Address returns the host:port that c is connected to, or "".
+func (c *Conn) Address() string {
+	if c.link == nil {
+		return ""
+	}
+	return c.link.host.address
+}
+
+// Revision returns the protocol revision that c speaks with its server, or 0.
+func (c *Conn) Revision() int {
+	if c.link == nil {
+		return 0
+	}
+	return c.link.writer.Revision
+}
+
 // Database returns the configured database, and the first configured host.
 func (c *Conn) Database() (name, host string) {
 	return c.dialer.config.Database, c.dialer.config.Hosts[0]
 }
 
-// TimeZone returns the zone in which the server would run a statement.
-func (c *Conn) TimeZone(ctx context.Context, sql string, settings Settings) (string, error) {
-	encoded, err := c.encodeSettings(settings)
-	if err == nil && c.link == nil {
-		err = c.Connect(ctx)
-	}
-	if err != nil {
-		return "", err
-	}
-	return c.link.zone(c.link.session.with(encoded, sql)), nil
+// Scope says for which connections something learned about a table holds: those
+// with the same id, for as long as changes stays the same. That counts their
+// statements that could alter a table. If ok is false, it holds for c alone.
+func (c *Conn) Scope() (id, changes uint64, ok bool) {
+	return c.dialer.id, c.dialer.changes.Load(), !c.sessionChanged
 }
 
-func (l *link) zone(inForce watched) string {
-	return cmp.Or(inForce[settingTimeZone], l.server.TimeZone)
-}
-
-// encodeSettings lays a statement's settings over the configured ones.
-func (c *Conn) encodeSettings(settings Settings) ([]packet.Setting, error) {
-	merged := Options{Settings: c.dialer.config.Settings}
-	settings.Apply(&merged)
-	return merged.Settings.encode()
-}
-
+// drop closes the current link.
 func (c *Conn) drop() {
 	if c.link != nil {
-		c.link.close()
+		c.discard(c.link)
 		c.link = nil
-		c.current.Store(nil)
 	}
 }
 
-// claim marks c busy, with a link that is ready for a statement.
-func (c *Conn) claim(ctx context.Context) error {
+func (c *Conn) discard(l *link) {
+	l.close()
+	c.links[l.host.index].Store(nil)
+}
+
+// rest readies the link for idling, after a reply was read to its end.
+func (c *Conn) rest() {
+	if !c.link.rest() {
+		c.drop()
+	}
+}
+
+// acquire marks c busy, with a link that is ready for a statement.
+func (c *Conn) acquire(ctx context.Context, want claim) error {
 	if !c.busy.CompareAndSwap(false, true) {
 		return ErrBusy
 	}
-	err := c.ready(ctx)
+	err := c.ready(ctx, want)
 	if err != nil {
 		c.busy.Store(false)
 	}
 	return err
 }
 
-// trustedIdle is how long a socket that cannot be probed is taken to be alive.
-const trustedIdle = 100 * time.Millisecond
+var errPinLost = fmt.Errorf("the connection was lost before the statement was sent: %w", net.ErrClosed)
 
-func (c *Conn) ready(ctx context.Context) (err error) {
-	switch l := c.link; {
-	case c.closed.Load():
+func (c *Conn) ready(ctx context.Context, want claim) error {
+	switch {
+	case c.isClosed():
 		return ErrClosed
 	case ctx.Err() != nil:
 		return contextError(ctx)
-	case l == nil:
-	case !c.sessionChanged && time.Since(l.born) > c.dialer.config.ConnMaxLifetime, l.probe != nil && !l.probe():
-		c.drop()
-	case l.doubted, l.probe == nil && time.Since(l.lastUsed) > trustedIdle:
-		limited, cancel := context.WithTimeout(ctx, c.dialer.config.DialTimeout)
-		defer cancel()
-		if c.ping(limited) != nil && ctx.Err() != nil {
-			return contextError(ctx)
+	}
+	if c.link != nil && c.staysOnHost(want) {
+		if c.usable(ctx, c.link, want) {
+			return nil
 		}
+		c.drop()
 	}
 	switch {
-	case c.link != nil:
-		return nil
+	case ctx.Err() != nil:
+		return contextError(ctx)
 	case c.sessionChanged:
 		return ErrSessionLost
+	case c.pins > 0:
+		return errPinLost
 	}
-	c.link, err = c.dialer.dial(ctx)
-	c.current.Store(c.link)
-	return err
+	c.reassigned = false
+	return c.chooseHost(ctx, want)
 }
 
-// ping drops the link if it fails.
-func (c *Conn) ping(ctx context.Context) error {
-	l := c.link
-	stop := context.AfterFunc(ctx, l.close)
-	err := l.roundTrip()
-	if !stop() {
-		err = contextError(ctx)
+func (c *Conn) staysOnHost(want claim) bool {
+	if c.fixed() || len(c.links) == 1 {
+		return true
 	}
-	if err != nil {
-		c.drop()
-		return fmt.Errorf("ping: %w", err)
-	}
-	l.doubted = false
-	c.rest()
-	return nil
+	return !c.reassigned && len(want.tried) == 0 && c.link.host.health() == healthy
 }
 
-func (l *link) roundTrip() error {
-	l.writeMu.Lock()
-	answer := packet.KindPong
-	if l.doubted {
-		answer = l.writer.AskIdle()
-	} else {
-		l.writer.Ping()
+// trustedIdle is how long a socket that cannot be probed is taken to be alive.
+const trustedIdle = 100 * time.Millisecond
+
+// usable reports whether a statement may be sent on an idle link.
+func (c *Conn) usable(ctx context.Context, l *link, want claim) bool {
+	config := &c.dialer.config
+	if !c.fixed() && time.Since(l.born) > config.ConnMaxLifetime {
+		return false
 	}
-	err := l.writer.Flush()
-	if l.writeMu.Unlock(); err != nil {
-		return err
+	if l.unconfirmed {
+		if want.unconfirmed {
+			return true
+		}
+		if c.confirm(ctx, l) != nil {
+			return false
+		}
 	}
-	p, err := l.reader.Read()
-	switch {
-	case err != nil:
-		return err
-	case p.Kind == packet.KindException:
-		return p.Exception
-	case p.Kind != answer:
-		return errUnexpected(p)
+	if l.probe != nil {
+		return l.probe()
 	}
-	return nil
+	if time.Since(l.lastUsed) <= trustedIdle {
+		return true
+	}
+	limited, cancel := context.WithTimeout(ctx, config.DialTimeout)
+	defer cancel()
+	return l.within(limited, (*link).ping) == nil && l.rest()
 }
 
-func errUnexpected(p *packet.Packet) error {
-	return fmt.Errorf("protocol error: unexpected packet of type %d from the server", p.Kind)
+// confirmWait, added to the time that the login took, is how long a server gets
+// to confirm that it is idle. One that has lost its place in the stream never
+// does, and a new connection is the quicker way on.
+const confirmWait = 500 * time.Millisecond
+
+func (c *Conn) confirm(ctx context.Context, l *link) error {
+	limit := confirmWait + l.loginTime
+	if c.fixed() {
+		limit = max(limit, c.dialer.config.DialTimeout)
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return l.within(limited, (*link).awaitIdle)
 }
 
-// rest readies the link for idling, after a reply was read to its end.
-func (c *Conn) rest() {
-	l := c.link
-	if l.reader.Buffered() {
-		c.drop()
-		return
+// chooseHost moves c to the first host that answers.
+func (c *Conn) chooseHost(ctx context.Context, want claim) error {
+	c.link = nil
+	var failures []error
+	hosts := c.dialer.candidates(want.tried)
+	for i, h := range hosts {
+		l, err := c.linkTo(ctx, h, want, len(hosts)-1-i)
+		if err == nil {
+			c.link = l
+			c.discardUnused()
+			return nil
+		}
+		failures = append(failures, fmt.Errorf("connecting to %s: %w", h.address, err))
+		if ctx.Err() != nil || !blamesHost(err) {
+			break // another host would say the same
+		}
+		c.dialer.passOver(h, unreachable, err)
 	}
-	l.lastUsed = time.Now()
-	l.reader.Release()
-	l.writer.Release()
+	return errors.Join(failures...)
+}
+
+// linkTo returns the open link to h, or dials one. others counts the hosts that remain to be tried.
+func (c *Conn) linkTo(ctx context.Context, h *host, want claim, others int) (*link, error) {
+	if l := c.links[h.index].Load(); l != nil {
+		if c.usable(ctx, l, want) {
+			return l, nil
+		}
+		c.discard(l)
+	}
+	l, err := c.dialer.dial(ctx, h, others)
+	if err == nil {
+		c.links[h.index].Store(l)
+	}
+	if c.isClosed() {
+		c.Close() // the caller of Close may have missed l
+		return nil, ErrClosed
+	}
+	return l, err
+}
+
+// discardUnused closes the links that the strategy will not come back to soon.
+func (c *Conn) discardUnused() {
+	for i := range c.links {
+		l := c.links[i].Load()
+		if l != nil && l != c.link && (c.dialer.config.Strategy == InOrder || l.host.health() != healthy) {
+			c.discard(l)
+		}
+	}
 }

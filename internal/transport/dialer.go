@@ -6,40 +6,44 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"io"
 	"net"
 	"os"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chnative/chnative/compress"
 	"github.com/chnative/chnative/internal/packet"
-	"github.com/chnative/chnative/proto"
 )
 
-// A host that fails is tried last for a time that doubles from the first to the second of these.
-const (
-	minHostBackoff = 5 * time.Second
-	maxHostBackoff = 2 * time.Minute
-)
-
-// A Dialer makes the connections of one [Config], and remembers which of its
-// hosts are down. It is safe for concurrent use.
+// A Dialer makes the connections of one [Config], and keeps track of the health
+// of its hosts. It is safe for concurrent use.
 type Dialer struct {
 	config Config
+	// settings are config.Settings, encoded.
+	settings []packet.Setting
+	// lastLogin is how long the last host to be tried gets for its login.
+	lastLogin time.Duration
+	// id and changes are those of [Conn.Scope].
+	id      uint64
+	changes atomic.Uint64
 
-	mu    sync.Mutex
+	lifetime context.Context
+	end      context.CancelFunc
+	checks   sync.WaitGroup
+
 	hosts []*host
-	turn  int
+	mu    sync.Mutex
+	turn  uint
 }
 
-type host struct {
-	address    string
-	backoff    time.Duration
-	avoidUntil time.Time
-}
+var dialers atomic.Uint64
+
+// wakeUpTime is the default wait for a login when there is no other host to
+// try. A service that was suspended while idle can take half of it.
+const wakeUpTime = time.Minute
 
 // NewDialer checks config, and copies it.
 func NewDialer(config *Config) (*Dialer, error) {
@@ -47,9 +51,13 @@ func NewDialer(config *Config) (*Dialer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid configuration: %w", err)
 	}
-	d := &Dialer{config: resolved}
-	for _, address := range resolved.Hosts {
-		d.hosts = append(d.hosts, &host{address: address})
+	d := &Dialer{config: resolved, lastLogin: cmp.Or(config.DialTimeout, wakeUpTime), id: dialers.Add(1)}
+	if d.settings, err = resolved.Settings.encode(); err != nil {
+		return nil, fmt.Errorf("invalid configuration: %w", err)
+	}
+	d.lifetime, d.end = context.WithCancel(context.Background())
+	for i, address := range resolved.Hosts {
+		d.hosts = append(d.hosts, &host{index: i, address: address})
 	}
 	return d, nil
 }
@@ -58,69 +66,49 @@ func NewDialer(config *Config) (*Dialer, error) {
 func (d *Dialer) Config() Config { return d.config }
 
 // NewConn returns a connection that dials when it is first used.
-func (d *Dialer) NewConn() *Conn { return &Conn{dialer: d} }
-
-// candidates returns the hosts in the order to try them.
-func (d *Dialer) candidates() []*host {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	var up, down []*host
-	for _, h := range d.hosts {
-		if time.Now().Before(h.avoidUntil) {
-			down = append(down, h)
-		} else {
-			up = append(up, h)
-		}
-	}
-	if d.config.Strategy == Random {
-		rand.Shuffle(len(up), func(i, j int) { up[i], up[j] = up[j], up[i] })
-	} else if d.config.Strategy == RoundRobin && len(up) > 0 {
-		up = slices.Concat(up[d.turn%len(up):], up[:d.turn%len(up)])
-		d.turn = (d.turn + 1) % (1 << 30)
-	}
-	slices.SortFunc(down, func(a, b *host) int { return a.avoidUntil.Compare(b.avoidUntil) })
-	return append(up, down...)
+func (d *Dialer) NewConn() *Conn {
+	return &Conn{dialer: d, links: make([]atomic.Pointer[link], len(d.hosts))}
 }
 
-func (d *Dialer) report(h *host, healthy bool) {
+// Close closes all of d's connections, which fails their statements with
+// [ErrClosed], and ends the checks of its hosts.
+func (d *Dialer) Close() {
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	if healthy {
-		h.backoff = 0
-	} else {
-		h.backoff = min(max(2*h.backoff, minHostBackoff), maxHostBackoff)
-	}
-	h.avoidUntil = time.Now().Add(h.backoff)
+	d.end()
+	d.mu.Unlock()
+	d.checks.Wait()
 }
 
-// dial returns a link to the first host that answers.
-func (d *Dialer) dial(ctx context.Context) (*link, error) {
+func (d *Dialer) closed() bool { return d.lifetime.Err() != nil }
+
+// dial returns a link to h, and leaves time for the other hosts that remain to be tried.
+func (d *Dialer) dial(ctx context.Context, h *host, others int) (*link, error) {
 	hello, err := d.hello(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var failures []error
-	hosts := d.candidates()
-	for i, h := range hosts {
-		timeout := d.config.DialTimeout
-		if deadline, ok := ctx.Deadline(); ok && i < len(hosts)-1 {
-			timeout = min(timeout, time.Until(deadline)/time.Duration(len(hosts)-i)) // leave time for the others
-		}
-		span := d.Trace(ctx, Event{Op: OpConnect, Host: h.address})
-		l, err := d.dialHost(ctx, h.address, hello, timeout)
-		span.End(err)
-		if err == nil {
-			d.report(h, true)
-			return l, nil
-		}
-		failures = append(failures, fmt.Errorf("connecting to %s: %w", h.address, err))
-		if _, refused := errors.AsType[*proto.ServerError](err); ctx.Err() != nil || refused && !Temporary(err) {
-			break // another host would say the same
-		}
-		d.report(h, false)
+	connectLimit := d.config.DialTimeout
+	if deadline, ok := ctx.Deadline(); ok && others > 0 {
+		connectLimit = min(connectLimit, time.Until(deadline)/time.Duration(others+1))
 	}
-	return nil, errors.Join(failures...)
+	loginLimit := connectLimit
+	if others == 0 && !isHTTPPort(h.address) {
+		loginLimit = d.lastLogin
+	}
+	span := d.Trace(ctx, Event{Op: OpConnect, Host: h.address})
+	l, err := d.login(ctx, h, hello, connectLimit, loginLimit)
+	if err == nil {
+		err = d.learnProfile(ctx, l, hello.User, loginLimit)
+	}
+	span.End(err)
+	return l, err
 }
+
+func isHTTPPort(address string) bool {
+	return strings.HasSuffix(address, ":8123") || strings.HasSuffix(address, ":8443")
+}
+
+var errCredentials = errors.New("getting credentials")
 
 func (d *Dialer) hello(ctx context.Context) (packet.Hello, error) {
 	c := &d.config
@@ -128,28 +116,63 @@ func (d *Dialer) hello(ctx context.Context) (packet.Hello, error) {
 	if c.Credentials != nil {
 		var err error
 		if login, err = c.Credentials(ctx); err != nil {
-			return packet.Hello{}, fmt.Errorf("getting credentials: %w", err)
+			return packet.Hello{}, fmt.Errorf("%w: %w", errCredentials, err)
 		}
 	}
 	if login.JWT != "" {
-		login.User, login.Password = packet.JWTUser, login.JWT
+		login = Credentials{User: packet.JWTUser, Password: login.JWT}
 	}
-	client := packet.Program{Name: strings.TrimSpace(strings.ReplaceAll(c.Product, ",", " ") + " chnative"), Minor: 1, Revision: c.Revision}
-	return packet.Hello{Client: client, Database: c.Database, User: cmp.Or(login.User, c.User, "default"), Password: login.Password}, nil
+	name := strings.TrimSpace(strings.ReplaceAll(c.Product, ",", " ") + " chnative")
+	return packet.Hello{
+		Client:   packet.Program{Name: name, Minor: 1, Revision: c.Revision},
+		Database: c.Database,
+		User:     cmp.Or(login.User, c.User, "default"),
+		Password: login.Password,
+	}, nil
 }
 
-func (d *Dialer) dialHost(parent context.Context, address string, hello packet.Hello, timeout time.Duration) (l *link, err error) {
-	ctx, cancel := context.WithTimeout(parent, timeout)
+// login connects and logs in. Both limits count from the start.
+func (d *Dialer) login(parent context.Context, h *host, hello packet.Hello, connectLimit, loginLimit time.Duration) (*link, error) {
+	start := time.Now()
+	ctx, cancel := context.WithTimeout(parent, loginLimit)
 	defer cancel()
+	raw, err := d.connect(parent, h.address, connectLimit)
+	if err != nil {
+		return nil, err
+	}
+	l := d.newLink(raw, h)
+	l.suspendReadTimeout(true)
+	err = l.within(ctx, func(l *link) (err error) {
+		l.server, err = packet.Handshake(l.reader, l.writer, hello)
+		return err
+	})
+	if err == nil {
+		l.suspendReadTimeout(false)
+		l.profile = pushedProfile(l.server.Settings)
+		l.loginTime = time.Since(start)
+		return l, nil
+	}
+	l.close()
+	switch {
+	case parent.Err() != nil:
+		return nil, contextError(parent)
+	case ctx.Err() != nil && isHTTPPort(h.address):
+		return nil, fmt.Errorf("no login in %v (dial_timeout): this is usually an HTTP port, and the native protocol is on 9000, or 9440 with TLS: %w", loginLimit, os.ErrDeadlineExceeded)
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("connected, but no login in %v (dial_timeout): the server is slow to wake or overloaded, or this is an HTTP port: %w", loginLimit, os.ErrDeadlineExceeded)
+	case d.config.TLS == nil && l.received.Load() == 0:
+		return nil, fmt.Errorf("the server hung up without a word; if this port wants TLS, add secure=true: %w", err)
+	}
+	return nil, notEOF(err)
+}
+
+func (d *Dialer) connect(parent context.Context, address string, limit time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(parent, limit)
+	defer cancel()
+	defer context.AfterFunc(d.lifetime, cancel)()
 	raw, err := d.config.Dial(ctx, "tcp", address)
 	if err == nil {
-		l = d.newLink(raw, address)
-		stop := context.AfterFunc(ctx, l.close)
-		if l.server, err = packet.Handshake(l.reader, l.writer, hello); stop() && err == nil {
-			l.session = watched{}.with(l.server.Settings, "")
-			return l, nil
-		}
-		l.close()
+		return raw, nil
 	}
 	// The dialer's own timer can be a moment ahead of the context's.
 	if deadline, _ := ctx.Deadline(); !time.Now().Before(deadline) {
@@ -158,25 +181,34 @@ func (d *Dialer) dialHost(parent context.Context, address string, hello packet.H
 	switch {
 	case parent.Err() != nil:
 		return nil, contextError(parent)
-	case ctx.Err() != nil && l != nil:
-		return nil, fmt.Errorf("connected, but no login in %v (dial_timeout); an HTTP port stays silent like this: %w", timeout, os.ErrDeadlineExceeded)
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("no answer in %v (dial_timeout): %w", timeout, os.ErrDeadlineExceeded)
+		return nil, fmt.Errorf("no answer in %v (dial_timeout): %w", limit, os.ErrDeadlineExceeded)
 	}
 	return nil, notEOF(err)
 }
 
-func (d *Dialer) newLink(raw net.Conn, address string) *link {
+func (d *Dialer) newLink(raw net.Conn, h *host) *link {
 	c := &d.config
-	l := &link{socket: socket{raw: raw, stream: raw, timeout: c.ReadTimeout}, address: address, born: time.Now()}
+	var stream io.ReadWriter = raw
 	if c.TLS != nil {
 		config := c.TLS.Clone()
-		name, _, _ := net.SplitHostPort(address)
+		name, _, _ := net.SplitHostPort(h.address)
 		config.ServerName = cmp.Or(config.ServerName, name)
-		l.stream = tls.Client(raw, config)
+		stream = tls.Client(raw, config)
 	}
-	l.lastUsed, l.probe = l.born, newProbe(raw)
-	l.reader, l.writer = packet.NewReader(l, c.Compression != compress.None), packet.NewWriter(l, c.Compression)
-	l.reader.Limits, l.reader.MaxFrameSize, l.writer.Level = c.Limits, c.MaxFrameSize, c.CompressionLevel
+	now := time.Now()
+	l := &link{
+		socket:   socket{raw: raw, stream: stream, timeout: c.ReadTimeout},
+		host:     h,
+		probe:    newProbe(raw),
+		born:     now,
+		lastUsed: now,
+	}
+	l.closeWhenDone(d.lifetime)
+	l.reader = packet.NewReader(l, c.Compression != compress.None)
+	l.reader.Limits = c.Limits
+	l.reader.MaxFrameSize = c.MaxFrameSize
+	l.writer = packet.NewWriter(l, c.Compression)
+	l.writer.Level = c.CompressionLevel
 	return l
 }

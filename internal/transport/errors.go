@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/chnative/chnative/compress"
 	"github.com/chnative/chnative/proto"
@@ -36,43 +37,81 @@ func OutcomeUnknown(err error) error {
 	return fmt.Errorf("%w; %w", err, ErrOutcomeUnknown)
 }
 
-// temporaryCodes are the server errors that may pass by themselves. Those
-// without a name are NO_FREE_CONNECTION, NO_ZOOKEEPER, ABORTED,
-// ALL_CONNECTION_TRIES_FAILED, TOO_FEW_LIVE_REPLICAS,
-// UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE, CANNOT_SCHEDULE_TASK and SERVER_OVERLOADED.
+// The codes that only the driver acts on.
+const (
+	codeNotFoundColumn     proto.Code = 10
+	codeDuplicateColumn    proto.Code = 15
+	codeColumnCount        proto.Code = 20
+	codeArgumentCount      proto.Code = 42
+	codeUnknownType        proto.Code = 50
+	codeUnknownStorage     proto.Code = 56
+	codeNoFreeConnection   proto.Code = 203
+	codeNoZooKeeper        proto.Code = 225
+	codeAborted            proto.Code = 236
+	codeAllConnectionsFail proto.Code = 279
+	codeTooFewReplicas     proto.Code = 285
+	codeUnsatisfiedQuorum  proto.Code = 286
+	codeCannotScheduleTask proto.Code = 439
+	codeBadParameter       proto.Code = 457
+	codeServerOverloaded   proto.Code = 745
+	codeConnectionLimit    proto.Code = 749
+)
+
+// temporaryCodes are the server errors that may pass by themselves.
 var temporaryCodes = []proto.Code{
 	proto.CodeTooManyQueries, proto.CodeSocketTimeout, proto.CodeNetworkError, proto.CodeMemoryLimitExceeded,
 	proto.CodeTableIsReadOnly, proto.CodeTooManyParts, proto.CodeUnknownInsertStatus, proto.CodeKeeperException,
-	203, 225, 236, 279, 285, 286, 439, 745,
+	codeNoFreeConnection, codeNoZooKeeper, codeAborted, codeAllConnectionsFail, codeTooFewReplicas,
+	codeUnsatisfiedQuorum, codeCannotScheduleTask, codeServerOverloaded, codeConnectionLimit,
 }
-
-// refusalCodes are the errors of a statement that the server never started. Those
-// without a name are NUMBER_OF_COLUMNS_DOESNT_MATCH, NUMBER_OF_ARGUMENTS_DOESNT_MATCH
-// and BAD_QUERY_PARAMETER.
-var refusalCodes = []proto.Code{
-	proto.CodeNoSuchColumn, proto.CodeUnknownFunction, proto.CodeUnknownIdentifier, proto.CodeUnknownTable,
-	proto.CodeSyntaxError, proto.CodeUnknownDatabase, proto.CodeUnknownSetting, proto.CodeReadOnly,
-	proto.CodeTooManyQueries, proto.CodeQueryIDInUse, proto.CodeUnknownParameter, proto.CodeAccessDenied,
-	20, 42, 457,
-}
-
-// garbledCodes are the errors of a server that may have failed to read a block.
-// It then goes on skipping data, and answers pings, but not queries. They are
-// ATTEMPT_TO_READ_AFTER_EOF, CANNOT_READ_ALL_DATA, TOO_LARGE_SIZE_COMPRESSED,
-// CHECKSUM_DOESNT_MATCH, LOGICAL_ERROR, UNKNOWN_TYPE, UNKNOWN_COMPRESSION_METHOD,
-// UNKNOWN_PACKET_FROM_CLIENT, UNEXPECTED_PACKET_FROM_CLIENT, INCORRECT_DATA,
-// TOO_LARGE_ARRAY_SIZE, TOO_LARGE_STRING_SIZE, CORRUPTED_DATA,
-// UNKNOWN_BLOCK_INFO_FIELD, CANNOT_DECOMPRESS and UNKNOWN_CODEC.
-var garbledCodes = []proto.Code{32, 33, 39, 40, 49, 50, 89, 99, 101, 117, 128, 131, 246, 261, 271, 432}
 
 // Temporary reports whether the cause of err may pass by itself: a network
 // fault, a timeout, or a server that is overloaded or restarting.
 func Temporary(err error) bool {
 	if server, ok := errors.AsType[*proto.ServerError](err); ok {
-		return slices.Contains(temporaryCodes, server.Code)
+		return slices.Contains(temporaryCodes, server.Code) && !tooManyPartitions(server)
 	}
 	_, network := errors.AsType[net.Error](err)
 	return network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe) || errors.Is(err, compress.ErrChecksum)
+}
+
+// tooManyPartitions tells apart the use of TOO_MANY_PARTS that is about the rows, and so never passes.
+func tooManyPartitions(e *proto.ServerError) bool {
+	return e.Code == proto.CodeTooManyParts && strings.Contains(e.Message, "Too many partitions")
+}
+
+// A statementError is the failure of a statement, other than by an exception.
+type statementError struct {
+	error
+	queryID string
+	// sent says that some of the statement went out, and broken that the connection failed.
+	sent, broken bool
+}
+
+func (e *statementError) Unwrap() error { return e.error }
+
+func (e *statementError) Error() string {
+	if !e.sent {
+		return e.error.Error()
+	}
+	return e.error.Error() + " (query id " + e.queryID + ")"
+}
+
+// NotSent reports whether err is that of a connection that broke before the statement's first byte went out.
+func NotSent(err error) bool {
+	e, ok := errors.AsType[*statementError](err)
+	return ok && e.broken && !e.sent && !errors.Is(err, ErrOutcomeUnknown)
+}
+
+// QueryID returns the id of the statement that failed with err, or "" if none was sent.
+func QueryID(err error) string {
+	if e, ok := errors.AsType[*statementError](err); ok && e.sent {
+		return e.queryID
+	}
+	if e, ok := errors.AsType[*proto.ServerError](err); ok {
+		return e.QueryID
+	}
+	return ""
 }
 
 // contextError matches ctx.Err(), and mentions the cause.

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"sync/atomic"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
@@ -20,8 +22,12 @@ const (
 	cancelWait        = 20 * time.Millisecond
 	sessionCancelWait = 3 * time.Second
 
-	// lastWords is how long a dying socket gets for a Cancel, or for an exception that explains it.
-	lastWords = 10 * time.Millisecond
+	// explanationWait is how long a socket that failed a write gets to yield the exception behind that.
+	explanationWait = 200 * time.Millisecond
+
+	// maxUnwatched is the largest block that is sure to fit the socket's
+	// buffers, and so may be written while nobody reads.
+	maxUnwatched = 64 << 10
 )
 
 // An exchange is one statement and its reply, which is what queries and inserts share.
@@ -29,25 +35,34 @@ type exchange struct {
 	conn    *Conn
 	link    *link
 	ctx     context.Context
+	op      Op
 	sql     string
+	id      string
 	options Options
 	effect  sqltext.Effect
-	zone    string
+	stamp   stamp
 
 	stopWatching func() bool
+	watched      bool // the socket has a watch
 	span         *Span
 	summary      Summary
 	rows         int64 // received or sent
-	description  string
 
-	// countedRows is how many rows the server says that it inserted.
-	countedRows int64
-	// wentOut says that the server may have acted on a write.
-	wentOut bool
-	// sending says that a block has been written. From the second on, a listener reads the replies.
-	sending  bool
+	// sentBefore is the link's count of bytes sent when the exchange began.
+	sentBefore int64
+	// actsAfter is that count when the first byte that the server may act on
+	// was buffered. It is negative if there is none.
+	actsAfter int64
+	// blocks counts those written since the last end of data.
+	blocks   int
 	listener *listener
 	ahead    readAhead
+
+	// written counts an insert's blocks. A listener may set the other three.
+	written      int
+	header       atomic.Pointer[native.Block]
+	description  string
+	acknowledged bool // the server has answered a block
 
 	// These three are set under link.writeMu.
 	cancelled, settled bool
@@ -55,42 +70,72 @@ type exchange struct {
 
 	over bool
 	err  error
+	// hostFailed says that the fault was the host's or the network's, and not the statement's.
+	hostFailed bool
 }
 
-// start sends the statement. If it fails, the exchange is over.
-func (x *exchange) start(ctx context.Context, c *Conn, op Op, sql string, options *Options) error {
+// start buffers the statement. If it fails, the exchange is over.
+func (x *exchange) start(ctx context.Context, c *Conn, op Op, sql string, options *Options, want claim) error {
 	settings, err := c.encodeSettings(options.Settings)
 	if err == nil {
-		err = c.claim(ctx)
+		err = c.acquire(ctx, want)
 	}
 	if err != nil {
 		return err
 	}
 	l := c.link
-	*x = exchange{conn: c, link: l, ctx: ctx, sql: sql, options: *options, effect: sqltext.EffectOf(sql)}
-	query := packet.Query{SQL: sql, Tail: options.Tail, ID: options.QueryID, QuotaKey: options.QuotaKey, Settings: settings, Parameters: options.Parameters}
-	if x.span = c.dialer.Trace(ctx, Event{Op: op, Host: l.address, SQL: sql, QueryID: query.ID}); x.span != nil {
-		query.Trace, x.span.BytesSent, x.span.BytesReceived = x.span.Parent, -l.sent.Load(), -l.received.Load()
+	*x = exchange{
+		conn: c, link: l, ctx: ctx, op: op, sql: sql, id: options.QueryID, options: *options,
+		effect: sqltext.EffectOf(sql), stamp: c.stampFor(sql, options), sentBefore: l.sent.Load(), actsAfter: -1,
 	}
-	if err := l.writer.Check(&query); err != nil {
+	query, err := x.announce(settings)
+	if err != nil {
 		return x.end(err, true)
 	}
-	inForce := l.session.with(settings, sql)
-	x.zone = l.zone(inForce)
-	l.reader.BinaryTypes, l.writer.BinaryTypes = inForce.on(settingBinaryOutput), inForce.on(settingBinaryInput)
+	l.reader.BinaryTypes = c.isOn(settingBinaryOutput, sql, options.Settings)
+	l.writer.BinaryTypes = c.isOn(settingBinaryInput, sql, options.Settings)
 	if ctx.Done() != nil {
 		x.stopWatching = context.AfterFunc(ctx, l.interrupt)
 	}
-	// The server waits for the end of the external tables, so nothing runs before that.
-	err = x.write(false, func(w *packet.Writer) error { return w.Query(&query) })
+	err = l.write(false, func(w *packet.Writer) error { return w.Query(&query) })
 	for i := 0; i < len(options.External) && err == nil; i++ {
 		err = x.sendExternal(options.External[i])
 	}
 	if err != nil {
 		return x.end(err, false)
 	}
-	x.wentOut = op == OpQuery && (x.effect == sqltext.Writes || x.effect == sqltext.Inserts)
+	// The server waits for the end of the external tables, so nothing runs before that.
+	if op == OpQuery && x.effect.ChangesData() {
+		x.actsAfter = l.sent.Load()
+	}
 	return x.endOfData()
+}
+
+// announce gives the statement its id, tells the observers, and returns the packet.
+func (x *exchange) announce(settings []packet.Setting) (packet.Query, error) {
+	c, l, options := x.conn, x.link, &x.options
+	if x.id == "" {
+		x.id = uuid.NewString()
+	}
+	settings, err := c.withDefaults(settings, x.sql, options)
+	query := packet.Query{
+		SQL: x.sql, Tail: options.Tail, ID: x.id, QuotaKey: options.QuotaKey,
+		Settings: settings, Parameters: options.Parameters,
+	}
+	if !c.private {
+		x.span = c.dialer.Trace(x.ctx, Event{Op: x.op, Host: l.host.address, SQL: x.sql, QueryID: x.id})
+	}
+	if x.span != nil {
+		query.Trace = x.span.Parent
+		x.span.BytesReceived = -l.received.Load()
+	}
+	if err == nil {
+		err = l.writer.Check(&query)
+	}
+	if err == nil && options.OnQueryID != nil {
+		options.OnQueryID(x.id)
+	}
+	return query, err
 }
 
 func (x *exchange) sendExternal(table ExternalTable) error {
@@ -110,38 +155,43 @@ func (x *exchange) sendExternal(table ExternalTable) error {
 	return nil
 }
 
-func (x *exchange) write(flush bool, packets func(*packet.Writer) error) error {
-	x.link.writeMu.Lock()
-	defer x.link.writeMu.Unlock()
-	if err := packets(x.link.writer); err != nil || !flush {
+// sendBlock ends the exchange if it fails, or if the server has objected. The
+// end of the block stays in the buffer, to share a write with what follows.
+func (x *exchange) sendBlock(table string, block *native.Block) error {
+	if err := x.beforeBlock(block); err != nil {
 		return err
 	}
-	return x.link.writer.Flush()
+	return x.write(false, func(w *packet.Writer) error { return w.Data(table, block) })
 }
 
-// sendBlock ends the exchange if it fails, or if the server has objected.
-func (x *exchange) sendBlock(table string, block *native.Block) error {
-	if x.sending && x.listener == nil {
+func (x *exchange) beforeBlock(block *native.Block) error {
+	if x.blocks > 0 || x.awaitsHeader() && block.Size() > maxUnwatched {
 		x.listen()
 	}
 	if err := x.checkListener(); err != nil {
 		return err
 	}
-	// The first block may wait, to share a write with the end of the data.
-	if err := x.write(x.sending, func(w *packet.Writer) error { return w.Data(table, block) }); err != nil {
-		return x.writeFailed(err)
-	}
-	x.sending = true
+	x.blocks++
 	return nil
 }
 
+// awaitsHeader reports whether x is an insert whose header has not come.
+func (x *exchange) awaitsHeader() bool { return x.op == OpInsert && x.header.Load() == nil }
+
+// endOfData buffers the end of the external tables, or of an insert's rows.
 func (x *exchange) endOfData() error {
-	x.sending = false
-	err := x.write(true, (*packet.Writer).EndOfData)
-	if x.listener != nil {
-		x.link.setPatient(false)
-	}
-	if err != nil {
+	x.blocks = 0
+	return x.write(false, (*packet.Writer).EndOfData)
+}
+
+// flush sends what is buffered.
+func (x *exchange) flush() error {
+	return x.write(true, func(*packet.Writer) error { return nil })
+}
+
+// write ends the exchange if it fails.
+func (x *exchange) write(flush bool, packets func(*packet.Writer) error) error {
+	if err := x.link.write(flush, packets); err != nil {
 		return x.writeFailed(err)
 	}
 	return nil
@@ -149,48 +199,60 @@ func (x *exchange) endOfData() error {
 
 // writeFailed prefers the exception that a server sends before it hangs up.
 func (x *exchange) writeFailed(err error) error {
-	giveUp := time.AfterFunc(lastWords, x.link.close)
-	defer giveUp.Stop()
-	if p, _ := x.receive(); p != nil && p.Kind == packet.KindException {
-		return x.end(p.Exception, false)
+	if x.sentAny() {
+		giveUp := time.AfterFunc(explanationWait, x.link.close)
+		defer giveUp.Stop()
+		if p, _ := x.receivePastHeader(); p != nil && p.Kind == packet.KindException {
+			return x.end(p.Exception, false)
+		}
 	}
+	x.hostFailed = Temporary(err)
 	return x.end(fmt.Errorf("writing to the server: %w", err), false)
 }
 
+func (x *exchange) sentAny() bool { return x.link.sent.Load() > x.sentBefore }
+
 // next returns the next packet that is not just information. If that is an
-// exception or the end of the reply, or if there is an error, the exchange is over.
+// exception, or if there is an error, the exchange is over.
 func (x *exchange) next() (*packet.Packet, error) {
 	p, err := x.receive()
 	switch {
 	case err != nil:
+		x.hostFailed = Temporary(err)
 		return nil, x.end(err, false)
 	case p.Kind == packet.KindException:
-		x.link.doubted = true
-		return nil, x.end(p.Exception, x.conn.sessionChanged || !slices.Contains(garbledCodes, p.Exception.Code))
-	case p.Kind == packet.KindPong, p.Kind == packet.KindTablesStatus, p.Kind == packet.KindEndOfStream && x.link.reader.Buffered():
+		return nil, x.endWithException(p.Exception)
+	case p.Kind == packet.KindPong, p.Kind == packet.KindTablesStatus,
+		p.Kind == packet.KindEndOfStream && !x.link.unconfirmed && x.link.reader.Buffered():
 		return nil, x.end(errUnexpected(p), false)
 	case p.Block != nil:
-		p.Block.TimeZone = x.zone
+		x.stamp.apply(p.Block)
 	}
 	return p, nil
 }
 
-// interrupt stops the query on the server, and any read or write here.
-func (l *link) interrupt() {
-	if l.writeMu.TryLock() {
-		giveUp := time.AfterFunc(lastWords, l.close)
-		l.writer.Cancel()
-		_ = l.writer.Flush() // closing the socket stops the query too, only later
-		l.writeMu.Unlock()
-		giveUp.Stop()
+// endWithException keeps the connection if the server confirms that it is idle:
+// its code does not tell whether the server hangs up, or has lost its place.
+func (x *exchange) endWithException(e *proto.ServerError) error {
+	l := x.link
+	if x.awaitsHeader() && (l.unconfirmed || x.blocks > 0) {
+		return x.end(e, false) // a server hangs up on blocks that it did not ask for
 	}
-	l.close()
+	var err error
+	if x.blocks > 0 {
+		err = l.write(false, (*packet.Writer).EndOfData) // the server skips blocks until their end
+	}
+	x.settle()
+	if err == nil && !l.unconfirmed {
+		err = l.askIdle()
+	}
+	return x.end(e, err == nil)
 }
 
 // cancel asks the server to end the reply, and closes the socket if it does
 // not do so soon. It may be called from any goroutine.
 func (x *exchange) cancel() {
-	_ = x.write(false, func(w *packet.Writer) error { // a failure shows in the read
+	_ = x.link.write(false, func(w *packet.Writer) error { // a failure shows in the read
 		if x.settled {
 			return nil
 		}
@@ -198,7 +260,8 @@ func (x *exchange) cancel() {
 		if x.conn.sessionChanged {
 			wait = sessionCancelWait
 		}
-		x.cancelled, x.giveUp = true, time.AfterFunc(wait, x.link.close)
+		x.cancelled = true
+		x.giveUp = time.AfterFunc(wait, x.link.close)
 		w.Cancel()
 		return w.Flush()
 	})
@@ -217,6 +280,7 @@ func (x *exchange) end(err error, inStep bool) error {
 	if x.over {
 		return x.err
 	}
+	x.over = true
 	c, l := x.conn, x.link
 	if !inStep {
 		l.close()
@@ -224,16 +288,16 @@ func (x *exchange) end(err error, inStep bool) error {
 		x.ahead.stop()
 	}
 	x.settle()
-	x.over = true
+	x.unwatch()
 	interrupted := x.stopWatching != nil && !x.stopWatching()
-	if _, fromServer := errors.AsType[*proto.ServerError](err); err != nil && !fromServer && interrupted {
-		err = contextError(x.ctx)
+	if err != nil {
+		err = x.explain(err, interrupted)
 	}
-	if err != nil && x.mayBeStored(err) {
-		err = OutcomeUnknown(err)
+	if x.effect.ChangesSession() && (err == nil || errors.Is(err, ErrOutcomeUnknown)) {
+		c.noteSession(x.sql)
 	}
-	if x.effect.ChangesSession() && err == nil {
-		c.sessionChanged, l.session = true, l.session.with(nil, x.sql)
+	if x.effect.ChangesData() && x.effect != sqltext.Inserts {
+		c.dialer.changes.Add(1)
 	}
 	if !inStep || interrupted || x.giveUp != nil && !x.giveUp.Stop() {
 		c.drop()
@@ -241,7 +305,9 @@ func (x *exchange) end(err error, inStep bool) error {
 		c.rest()
 	}
 	if s := x.span; s != nil {
-		s.Rows, s.BytesSent, s.BytesReceived = cmp.Or(x.rows, int64(x.summary.WrittenRows)), s.BytesSent+l.sent.Load(), s.BytesReceived+l.received.Load()
+		s.Rows = cmp.Or(x.rows, int64(x.summary.WrittenRows))
+		s.BytesSent = l.sent.Load() - x.sentBefore
+		s.BytesReceived += l.received.Load()
 		s.End(err)
 	}
 	x.err = err
@@ -252,15 +318,33 @@ func (x *exchange) end(err error, inStep bool) error {
 	return err
 }
 
-// mayBeStored reports whether a statement that failed with err may have changed data.
-func (x *exchange) mayBeStored(err error) bool {
-	server, ok := errors.AsType[*proto.ServerError](err)
+// explain returns err as the caller is to see it, and notes what it says of the host.
+func (x *exchange) explain(err error, interrupted bool) error {
+	d, h := x.conn.dialer, x.link.host
+	// An exception inside another error is that of some other statement.
+	exception, _ := err.(*proto.ServerError) //nolint:errorlint // see above
 	switch {
-	case !x.wentOut || !ok || x.rows > 0:
-		return x.wentOut
-	case x.effect == sqltext.Inserts:
-		return x.summary.WrittenRows > 0 || !slices.Contains(refusalCodes, server.Code)
+	case exception != nil:
+		exception.QueryID = x.id
+		x.hostFailed = d.noteException(h, exception, x.sql)
+	case interrupted:
+		err = contextError(x.ctx)
+		if errors.Is(err, context.DeadlineExceeded) {
+			d.suspect(h)
+		}
+	case x.conn.isClosed():
+		err = ErrClosed
+		x.hostFailed = false
+	case x.hostFailed:
+		d.suspect(h)
 	}
-	// These say that the server stopped waiting, not that the work stopped.
-	return server.Code == proto.CodeTimeoutExceeded || server.Code == proto.CodeKeeperException
+	_, callers := errors.AsType[abortCause](err)
+	unknown := x.mayHaveActed(exception)
+	if exception == nil && (unknown || !callers) {
+		err = &statementError{error: err, queryID: x.id, sent: x.sentAny(), broken: x.hostFailed && !interrupted}
+	}
+	if unknown {
+		return OutcomeUnknown(err)
+	}
+	return err
 }

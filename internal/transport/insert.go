@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
@@ -15,32 +16,97 @@ import (
 
 // An Insert is an INSERT that takes blocks. Its connection is busy until Commit
 // or Abort, or until a call fails.
+//
+// Nothing waits for the server unless it is asked to: with only Write and
+// Commit, the whole insert takes one round trip.
 type Insert struct {
-	x      exchange
-	header *native.Block
+	x exchange
+	// keepAlive runs while the caller may be waiting for its source.
+	keepAlive *time.Timer
+	// paused says that keepAlive may write. link.writeMu guards it.
+	paused bool
+}
+
+// StartInsert buffers an INSERT that ends in VALUES or in FORMAT Native.
+func (c *Conn) StartInsert(ctx context.Context, sql string, options Options) (*Insert, error) {
+	in := new(Insert)
+	if err := in.x.start(ctx, c, OpInsert, sql, &options, claim{}); err != nil {
+		return nil, err
+	}
+	in.x.watchSilence(nil)
+	// A server hangs up if blocks follow a statement that it refuses, and a
+	// session cannot be replaced. External tables leave a listener behind.
+	if c.sessionChanged || len(options.External) > 0 {
+		if _, err := in.AwaitHeader(); err != nil {
+			return nil, err
+		}
+	}
+	return in, nil
 }
 
 // Insert sends an INSERT that ends in VALUES, and waits for the table's header.
 func (c *Conn) Insert(ctx context.Context, sql string, options Options) (*Insert, error) {
-	in := new(Insert)
-	x := &in.x
-	if err := x.start(ctx, c, OpInsert, sql, &options); err != nil {
-		return nil, err
+	in, err := c.StartInsert(ctx, sql, options)
+	if err == nil {
+		_, err = in.AwaitHeader()
 	}
-	p, err := x.next()
-	if err != nil {
-		return nil, err
-	}
-	if p.Kind != packet.KindData || len(p.Block.Fields) == 0 {
-		x.link.doubted = true
-		return nil, x.end(errors.New("the server did not ask for rows to insert"), p.Kind == packet.KindEndOfStream)
-	}
-	in.header = p.Block.Header()
-	return in, nil
+	return in, err
 }
 
-// Header returns the columns that the server expects.
-func (in *Insert) Header() *native.Block { return in.header }
+var errNoHeader = errors.New("the server did not ask for rows to insert")
+
+// AwaitHeader sends what is buffered, and waits for the columns that the server expects.
+func (in *Insert) AwaitHeader() (*native.Block, error) {
+	x := &in.x
+	if header := x.header.Load(); header != nil {
+		return header, nil
+	}
+	if x.over {
+		return nil, cmp.Or(x.err, ErrClosed)
+	}
+	if err := x.flush(); err != nil {
+		return nil, err
+	}
+	if err := in.readHeader(); err != nil {
+		return nil, err
+	}
+	in.pause()
+	return x.header.Load(), nil
+}
+
+func (in *Insert) readHeader() error {
+	x := &in.x
+	if l := x.listener; l != nil {
+		x.link.suspendReadTimeout(false)
+		select {
+		case <-l.header:
+		case <-l.done:
+		}
+		if !x.awaitsHeader() {
+			x.link.suspendReadTimeout(true)
+			return nil
+		}
+	}
+	p, err := x.next()
+	if err != nil || x.noteHeader(p) {
+		return err
+	}
+	x.actsAfter = x.sentBefore // it ran by itself
+	return x.end(errNoHeader, false)
+}
+
+// Header returns the columns that the server expects, or nil if they have not
+// come. It can be called after the insert has ended, in whatever way.
+func (in *Insert) Header() *native.Block { return in.x.header.Load() }
+
+// Description returns the server's text about the table's columns, which comes
+// just before the header. It is empty if the server sent none.
+func (in *Insert) Description() string {
+	if in.Header() == nil {
+		return ""
+	}
+	return in.x.description
+}
 
 // Defaults returns a function that reports whether a column may have a
 // DEFAULT. That is true of all if the server did not describe them.
@@ -59,8 +125,9 @@ func (in *Insert) Defaults() func(column string) bool {
 	return func(column string) bool { return !plain()[column] }
 }
 
-// Write sends a block, whose columns must be those of Header: the server drops
-// others, and casts types with loss. It fails as soon as the server has objected.
+// Write sends a block, whose columns must be those of the header: the server
+// drops others, and casts types with loss. It fails as soon as the server has
+// objected. Some or all of the block stays buffered, so call Flush before a pause.
 func (in *Insert) Write(block *native.Block) error {
 	x := &in.x
 	if x.over {
@@ -69,9 +136,54 @@ func (in *Insert) Write(block *native.Block) error {
 	if block.Rows() == 0 {
 		return nil
 	}
-	x.wentOut = true
+	in.resume()
+	x.written++
 	x.rows += int64(block.Rows())
+	if x.written == 1 {
+		if x.options.Hold != nil {
+			return in.writeHeld(block)
+		}
+		x.actsAfter = x.link.sent.Load()
+	}
 	return x.sendBlock("", block)
+}
+
+var errHoldPanicked = errors.New("the insert was abandoned")
+
+// writeHeld sends nearly all of block, and buffers the rest if Options.Hold lets it.
+func (in *Insert) writeHeld(block *native.Block) (err error) {
+	x := &in.x
+	if err := x.beforeBlock(block); err != nil {
+		return err
+	}
+	if err := x.write(false, func(w *packet.Writer) error { return w.UnfinishedData(block) }); err != nil {
+		return err
+	}
+	// Even after a panic, no Abort may flush the rest.
+	err = errHoldPanicked
+	defer func() {
+		if err != nil {
+			err = x.end(abortCause{err}, false)
+		}
+	}()
+	if err = x.options.Hold(); err == nil {
+		x.actsAfter = x.link.sent.Load()
+	}
+	return err
+}
+
+// Flush sends what is buffered. The insert then stays alive, however long the next call takes to come.
+func (in *Insert) Flush() error {
+	x := &in.x
+	if x.over {
+		return cmp.Or(x.err, ErrClosed)
+	}
+	if err := x.flush(); err != nil {
+		return err
+	}
+	x.listen()
+	in.pause()
+	return nil
 }
 
 // Commit ends the rows, and returns nil once the server has stored them all.
@@ -80,57 +192,85 @@ func (in *Insert) Commit() error {
 	if x.over {
 		return cmp.Or(x.err, ErrClosed)
 	}
-	if err := x.endOfData(); err != nil {
+	in.resume()
+	if err := x.finishData(); err != nil {
 		return err
-	}
-	if err := x.awaitEnd(); err != nil {
-		return err
-	}
-	// A server takes a stream that is cut just after the start of a packet for
-	// the end of the rows. Its count can differ for good reasons too, so then a
-	// ping decides: the answer proves that all before it arrived.
-	if x.countedRows != x.rows {
-		if err := x.link.roundTrip(); err != nil {
-			return x.end(fmt.Errorf("the server counted %d of %d rows, and then: %w", x.countedRows, x.rows, err), false)
-		}
 	}
 	x.summary.WrittenRows = uint64(x.rows)
 	return x.end(nil, true)
+}
+
+// finishData ends an insert's rows, and reads the whole reply. The exchange is over only if it fails.
+func (x *exchange) finishData() error {
+	if err := x.endOfData(); err != nil {
+		return err
+	}
+	// A server takes a stream that is cut just after the start of a packet for the
+	// end of the rows, and reports success. Only an answer to what follows proves that all arrived.
+	if err := x.link.askIdle(); err != nil {
+		return x.writeFailed(err)
+	}
+	for {
+		p, err := x.next()
+		if err != nil {
+			return err
+		}
+		if p.Kind == packet.KindEndOfStream {
+			break
+		}
+		x.noteHeader(p)
+	}
+	if x.awaitsHeader() {
+		x.actsAfter = x.sentBefore // it ran by itself
+		return x.end(errNoHeader, false)
+	}
+	if err := x.link.awaitIdle(); err != nil {
+		x.hostFailed = Temporary(err)
+		return x.end(fmt.Errorf("the server did not confirm that all rows arrived: %w", err), false)
+	}
+	return nil
 }
 
 // Rows returns how many rows have been written.
 func (in *Insert) Rows() int64 { return in.x.rows }
 
 // Abort gives up because of cause, unless the insert is over, and returns the
-// error to report. The server drops what it still holds, but keeps the parts
-// that it has written, so after a Write that error matches [ErrOutcomeUnknown].
+// error to report. The server drops what it still holds, but keeps the parts that
+// it has written, so once rows have gone out that error matches [ErrOutcomeUnknown].
 func (in *Insert) Abort(cause error) error {
 	x := &in.x
-	switch {
-	case x.over:
+	if x.over {
 		return cmp.Or(x.err, cause)
-	case x.rows == 0:
+	}
+	in.resume()
+	rowsSent := x.written > 0 && x.link.sent.Load() > x.actsAfter
+	switch {
+	case !x.sentAny():
+		x.discard()
+		return x.end(abortCause{cause}, x.listener == nil)
+	case !rowsSent && !x.awaitsHeader():
+		x.discard()
 		return x.endEmpty(abortCause{cause})
 	}
 	x.cancel()
-	p, _ := x.receive() // cause is the error to report
-	x.link.setPatient(false)
-	x.link.doubted = true
-	return x.end(abortCause{cause}, p != nil && p.Kind == packet.KindEndOfStream)
+	p, _ := x.receivePastHeader() // cause is the error to report
+	x.settle()
+	inStep := p != nil && p.Kind == packet.KindEndOfStream && x.link.askIdle() == nil
+	return x.end(abortCause{cause}, inStep)
 }
 
-func (x *exchange) awaitEnd() error {
-	for {
-		p, err := x.next()
-		if err != nil || p.Kind == packet.KindEndOfStream {
-			return err
-		}
-	}
+// discard drops what is buffered, which must be whole packets.
+func (x *exchange) discard() {
+	x.link.writeMu.Lock()
+	defer x.link.writeMu.Unlock()
+	x.link.writer.Discard()
+	x.actsAfter = -1
+	x.rows = 0
 }
 
 // endEmpty ends an insert that has had no rows, and returns cause.
 func (x *exchange) endEmpty(cause error) error {
-	if x.endOfData() == nil && x.awaitEnd() == nil {
+	if x.finishData() == nil {
 		return x.end(cause, true)
 	}
 	return cause

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/internal/packet"
-	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
 )
@@ -14,24 +13,45 @@ import (
 // A listener reads while the exchange writes. The server answers every block,
 // and both sides would block for ever if nobody read those answers.
 type listener struct {
-	done   chan struct{}
-	packet *packet.Packet
-	err    error
+	// header is closed once an insert's header has come, and done once another packet has.
+	header, done chan struct{}
+	packet       *packet.Packet
+	err          error
 
 	mu        sync.Mutex
 	callbacks []func() // for the caller's goroutine
 }
 
+// listen starts a listener, unless there is one.
 func (x *exchange) listen() {
-	l := &listener{done: make(chan struct{})}
+	if x.listener != nil {
+		return
+	}
+	l := &listener{header: make(chan struct{}), done: make(chan struct{})}
 	x.listener = l
-	x.link.setPatient(true)
+	x.link.suspendReadTimeout(true)
 	go func() {
 		defer close(l.done)
-		if l.packet, l.err = x.read(l); l.err != nil {
+		l.packet, l.err = x.read(l)
+		if l.err == nil && x.noteHeader(l.packet) {
+			close(l.header)
+			l.packet, l.err = x.read(l)
+		}
+		if l.err != nil {
 			x.link.close()
 		}
 	}()
+}
+
+// noteHeader keeps p if it is an insert's header, and reports whether it is.
+func (x *exchange) noteHeader(p *packet.Packet) bool {
+	if !x.awaitsHeader() || p.Kind != packet.KindData || len(p.Block.Fields) == 0 {
+		return false
+	}
+	header := p.Block.Header()
+	x.stamp.apply(header)
+	x.header.Store(header)
+	return true
 }
 
 func (l *listener) runCallbacks() {
@@ -64,12 +84,6 @@ func (x *exchange) checkListener() error {
 		l.runCallbacks()
 		return nil
 	}
-	if l.err == nil && l.packet.Kind == packet.KindException {
-		// The server skips blocks until their end, and is then ready again.
-		if err := x.endOfData(); err != nil {
-			return err
-		}
-	}
 	p, err := x.next()
 	if err == nil {
 		err = x.end(errUnexpected(p), false)
@@ -83,10 +97,20 @@ func (x *exchange) receive() (*packet.Packet, error) {
 	if l == nil {
 		return x.read(nil)
 	}
+	x.link.suspendReadTimeout(false)
 	<-l.done
-	l.runCallbacks()
 	x.listener = nil
+	l.runCallbacks()
 	return l.packet, l.err
+}
+
+// receivePastHeader is receive, but it takes an insert's header for information too.
+func (x *exchange) receivePastHeader() (*packet.Packet, error) {
+	p, err := x.receive()
+	if err == nil && x.noteHeader(p) {
+		return x.receive()
+	}
+	return p, err
 }
 
 // read takes note of informational packets until another comes. In the
@@ -109,12 +133,17 @@ func (x *exchange) read(l *listener) (*packet.Packet, error) {
 		case packet.KindLog:
 			x.noteLogs(l, p.Block)
 		case packet.KindProfileEvents:
+			x.acknowledged = !x.awaitsHeader()
 			x.noteProfileEvents(l, p.Block)
+		case packet.KindPong:
+			if x.op != OpInsert { // an insert pings while it pauses
+				return p, nil
+			}
 		case packet.KindTableColumns:
 			x.description = p.Text
 		case packet.KindTimezoneUpdate:
 			if p.Text != "" && l == nil {
-				x.zone = p.Text
+				x.stamp.zone = p.Text
 			}
 		default:
 			return p, nil
@@ -150,10 +179,15 @@ func (x *exchange) noteLogs(l *listener, b *native.Block) {
 		r := record{b, row}
 		line := Log{
 			Time:     time.Unix(r.number("event_time"), r.number("event_time_microseconds")*1000),
-			Priority: int(r.number("priority")), ThreadID: uint64(r.number("thread_id")),
-			Host: string(r.text("host_name")), QueryID: string(r.text("query_id")), Source: string(r.text("source")), Text: string(r.text("text")),
+			Priority: int(r.number("priority")),
+			Host:     string(r.text("host_name")),
+			QueryID:  string(r.text("query_id")),
+			Source:   string(r.text("source")),
+			ThreadID: uint64(r.number("thread_id")),
+			Text:     string(r.text("text")),
 		}
-		if notify(l, x.options.OnLog, line); logger != nil {
+		notify(l, x.options.OnLog, line)
+		if logger != nil {
 			logServerLine(x.ctx, logger, line)
 		}
 	}
@@ -161,21 +195,19 @@ func (x *exchange) noteLogs(l *listener, b *native.Block) {
 
 func (x *exchange) noteProfileEvents(l *listener, b *native.Block) {
 	const gauge = 2
-	names, ok := b.Column("name").(*native.StringColumn)
-	if !ok || x.effect != sqltext.Inserts && x.options.OnProfileEvent == nil {
+	if x.options.OnProfileEvent == nil {
 		return
 	}
-	for row := range names.Len() {
+	for row := range b.Rows() {
 		r := record{b, row}
-		if string(names.At(row)) == "InsertedRows" && r.number("thread_id") == 0 {
-			x.countedRows += r.number("value")
-		}
-		if x.options.OnProfileEvent != nil {
-			notify(l, x.options.OnProfileEvent, ProfileEvent{
-				Time: time.Unix(r.number("current_time"), 0), Host: string(r.text("host_name")), ThreadID: uint64(r.number("thread_id")),
-				Name: string(names.At(row)), Value: r.number("value"), Gauge: r.number("type") == gauge,
-			})
-		}
+		notify(l, x.options.OnProfileEvent, ProfileEvent{
+			Time:     time.Unix(r.number("current_time"), 0),
+			Host:     string(r.text("host_name")),
+			ThreadID: uint64(r.number("thread_id")),
+			Name:     string(r.text("name")),
+			Value:    r.number("value"),
+			Gauge:    r.number("type") == gauge,
+		})
 	}
 }
 

@@ -18,7 +18,10 @@ import (
 // Options are what goes with one statement. Callbacks run on the goroutine
 // that reads the result or writes the insert.
 type Options struct {
-	Settings   Settings
+	Settings Settings
+	// Defaults are settings that the driver adds, unless the user has given them.
+	// A server that does not know one ignores it, and one too old to take settings gets none.
+	Defaults   Settings
 	Parameters []Parameter
 	QueryID    string
 	QuotaKey   string
@@ -26,6 +29,15 @@ type Options struct {
 	// Tail is sent right after the SQL, as part of it. No trace or log has it.
 	Tail *Tail
 
+	// Location goes into each block of the reply, as the zone to show times in.
+	Location *time.Location
+
+	// Hold is called when all but the last bytes of an insert's first block have
+	// gone out, and may block. If it returns an error, nothing is stored.
+	Hold func() error
+
+	// OnQueryID gets the statement's id, just before it is sent.
+	OnQueryID func(string)
 	// OnProgress gets the totals so far.
 	OnProgress     func(proto.Progress)
 	OnLog          func(Log)
@@ -151,9 +163,15 @@ func (o *Options) CheckReusable() error {
 // Apply implements [Option]: what is set in o overrides what is in dst.
 func (o *Options) Apply(dst *Options) {
 	o.Settings.Apply(dst)
-	dst.Parameters, dst.External = slices.Concat(dst.Parameters, o.Parameters), slices.Concat(dst.External, o.External)
-	dst.QueryID, dst.QuotaKey = cmp.Or(o.QueryID, dst.QueryID), cmp.Or(o.QuotaKey, dst.QuotaKey)
+	dst.Defaults = dst.Defaults.with(o.Defaults)
+	dst.Parameters = slices.Concat(dst.Parameters, o.Parameters)
+	dst.External = slices.Concat(dst.External, o.External)
+	dst.QueryID = cmp.Or(o.QueryID, dst.QueryID)
+	dst.QuotaKey = cmp.Or(o.QuotaKey, dst.QuotaKey)
+	dst.Location = cmp.Or(o.Location, dst.Location)
 	dst.Tail = cmp.Or(o.Tail, dst.Tail)
+	override(&dst.Hold, o.Hold)
+	override(&dst.OnQueryID, o.OnQueryID)
 	override(&dst.OnProgress, o.OnProgress)
 	override(&dst.OnLog, o.OnLog)
 	override(&dst.OnProfileEvent, o.OnProfileEvent)

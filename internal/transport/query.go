@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
+	"github.com/chnative/chnative/proto"
 )
 
 // drainTime is how long a result that is closed early is still read, so that a
@@ -17,8 +19,17 @@ const drainTime = 10 * time.Millisecond
 
 // A Result is the reply to a statement. Its connection is busy until Next has
 // returned nil or an error, or until Close.
+//
+// A read whose host fails before it has yielded a row starts again on another.
 type Result struct {
 	x exchange
+
+	// repeatable says that the statement may be sent again.
+	repeatable bool
+	tried      []*host
+	// yielded has the columns of the header that the caller has had, while another attempt may follow.
+	yielded []native.Field
+
 	// No checksum covers a packet's type, so the shape of the reply is checked:
 	// a header, blocks like it, and a block without columns.
 	columns        int
@@ -28,10 +39,89 @@ type Result struct {
 // Query sends a statement of any kind, except an INSERT that needs blocks.
 func (c *Conn) Query(ctx context.Context, sql string, options Options) (*Result, error) {
 	r := new(Result)
-	if err := r.x.start(ctx, c, OpQuery, sql, &options); err != nil {
+	r.repeatable = !c.fixed() && options.External == nil && options.Tail == nil && sqltext.EffectOf(sql) == sqltext.Reads
+	// A read need not wait to learn whether the last exception has cost the
+	// connection, since it can be sent again. That takes a new id.
+	err := r.send(ctx, c, sql, &options, r.repeatable && options.QueryID == "")
+	if err != nil {
+		err = r.moveOn(err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return r, nil
+}
+
+func (r *Result) send(ctx context.Context, c *Conn, sql string, options *Options, unconfirmed bool) error {
+	x := &r.x
+	x.hostFailed = false
+	if err := x.start(ctx, c, OpQuery, sql, options, claim{unconfirmed, r.tried}); err != nil {
+		return err
+	}
+	var err error
+	if x.link.unconfirmed {
+		if err = x.link.write(true, func(*packet.Writer) error { return nil }); err == nil {
+			err = c.confirm(ctx, x.link)
+		}
+	}
+	if err != nil {
+		if err := x.end(fmt.Errorf("the connection did not outlast an exception: %w", err), false); ctx.Err() != nil {
+			return err
+		}
+		return r.send(ctx, c, sql, options, false)
+	}
+	if err := x.flush(); err != nil {
+		return err
+	}
+	x.watchSilence(r.canMove)
+	return nil
+}
+
+// canMove reports whether leaving the host for another would help.
+func (r *Result) canMove() bool {
+	return r.repeatable && r.x.conn.dialer.hasHealthy(r.tried)
+}
+
+// moveOn starts a failed read again on another host, if it can. Otherwise it returns the error to report.
+func (r *Result) moveOn(err error) error {
+	x := &r.x
+	var failures []error
+	for r.repeatable && x.over && len(r.tried)+1 < len(x.conn.links) && x.ctx.Err() == nil && (x.hostFailed || r.shutDown(err)) {
+		failures = append(failures, err)
+		r.tried = append(r.tried, x.link.host)
+		r.columns = 0
+		r.closed = false
+		options := x.options
+		if err = r.send(x.ctx, x.conn, x.sql, &options, false); err == nil {
+			return nil
+		}
+	}
+	r.repeatable = false
+	if failures != nil {
+		x.err = errors.Join(append(failures, err)...)
+		return x.err
+	}
+	return err
+}
+
+// shutDown reports whether err comes from a server that is shutting down. That
+// cancels its queries just as KILL QUERY does, but then hangs up.
+func (r *Result) shutDown(err error) bool {
+	c := r.x.conn
+	if !errors.Is(err, proto.CodeQueryWasCancelled) {
+		return false
+	}
+	if c.link == nil {
+		return true
+	}
+	if !c.link.unconfirmed {
+		return false
+	}
+	answer := c.confirm(r.x.ctx, c.link)
+	if answer != nil {
+		c.drop()
+	}
+	return answer != nil && !errors.Is(answer, context.DeadlineExceeded)
 }
 
 var errWantsBlocks = errors.New("the server ignored the rows in the statement, if any, and waits for blocks: " +
@@ -42,49 +132,93 @@ var errWantsBlocks = errors.New("the server ignored the rows in the statement, i
 func (r *Result) Next() (*native.Block, error) {
 	x := &r.x
 	for !x.over {
-		if x.ctx.Err() != nil {
-			x.link.interrupt()
-			return nil, x.end(contextError(x.ctx), false)
-		}
-		p, err := x.next()
-		switch {
-		case err != nil:
-			return nil, err
-		case p.Kind == packet.KindEndOfStream:
-			err := r.checkEnd()
-			return nil, x.end(err, err == nil)
-		case len(p.Block.Fields) == 0:
-			r.closed = true
-		case p.Kind == packet.KindData && x.effect == sqltext.Inserts:
-			x.wentOut = false
-			return nil, x.endEmpty(errWantsBlocks)
-		case p.Kind == packet.KindData:
-			if err := r.checkShape(p); err != nil {
-				return nil, x.end(err, false)
-			}
-			block := p.Block
-			x.rows += int64(block.Rows())
-			x.ahead.lend(x.link, block)
+		block, err := r.step()
+		if block != nil {
 			return block, nil
-		default:
-			if err := r.deliver(p); err != nil {
-				return nil, x.end(err, false)
+		}
+		if err != nil {
+			if err := r.moveOn(err); err != nil {
+				return nil, err
 			}
 		}
 	}
 	return nil, x.err
 }
 
-// checkShape takes note of the first block, and compares the others with it.
-func (r *Result) checkShape(p *packet.Packet) error {
+// step reads one packet, and returns its block if that is for the caller.
+func (r *Result) step() (*native.Block, error) {
+	x := &r.x
+	if x.ctx.Err() != nil {
+		x.link.interrupt()
+		return nil, x.end(contextError(x.ctx), false)
+	}
+	p, err := x.next()
+	switch {
+	case err != nil:
+		return nil, err
+	case p.Kind == packet.KindEndOfStream:
+		err := r.checkEnd()
+		return nil, x.end(err, err == nil)
+	case len(p.Block.Fields) == 0:
+		r.closed = true
+		return nil, nil
+	case p.Kind == packet.KindData && x.effect == sqltext.Inserts:
+		x.actsAfter = -1
+		return nil, x.endEmpty(errWantsBlocks)
+	case p.Kind == packet.KindData:
+		return r.accept(p)
+	}
+	if err := r.deliver(p); err != nil {
+		return nil, x.end(abortCause{err}, false)
+	}
+	return nil, nil
+}
+
+// accept returns the block of a Data packet, unless the caller has had it.
+func (r *Result) accept(p *packet.Packet) (*native.Block, error) {
+	x, block := &r.x, p.Block
 	switch {
 	case r.columns == 0:
-		r.columns = len(p.Block.Fields)
-		if onHeader := r.x.options.OnHeader; onHeader != nil {
-			return onHeader(p.Block.Header())
+		r.columns = len(block.Fields)
+		repeated := r.yielded != nil
+		if err := r.acceptHeader(block); err != nil {
+			return nil, x.end(err, false)
 		}
-	case r.columns != len(p.Block.Fields):
-		return errUnexpected(p)
+		if repeated && block.Rows() == 0 {
+			return nil, nil
+		}
+	case r.columns != len(block.Fields):
+		return nil, x.end(errUnexpected(p), false)
+	}
+	if block.Rows() > 0 {
+		r.repeatable = false
+		x.unwatch()
+	}
+	x.rows += int64(block.Rows())
+	x.ahead.start(x.link, block)
+	return block, nil
+}
+
+var errOtherColumns = errors.New("the query's host failed, and another gives the result other columns")
+
+func (r *Result) acceptHeader(block *native.Block) error {
+	x := &r.x
+	if r.yielded != nil {
+		same := slices.EqualFunc(r.yielded, block.Fields, func(a, b native.Field) bool {
+			return a.Name == b.Name && a.Column.Type().String() == b.Column.Type().String()
+		})
+		if !same {
+			return errOtherColumns
+		}
+		return nil
+	}
+	if r.repeatable && len(x.conn.links) > 1 {
+		r.yielded = slices.Clone(block.Fields)
+	}
+	if x.options.OnHeader != nil {
+		if err := x.options.OnHeader(block.Header()); err != nil {
+			return abortCause{err}
+		}
 	}
 	return nil
 }
@@ -92,7 +226,8 @@ func (r *Result) checkShape(p *packet.Packet) error {
 // checkEnd makes sure that what looked like the end of the reply was that.
 func (r *Result) checkEnd() error {
 	x := &r.x
-	if x.settle(); x.cancelled {
+	x.settle()
+	if x.cancelled {
 		return nil
 	}
 	// FORMAT Null counts rows that it does not send.
@@ -100,14 +235,17 @@ func (r *Result) checkEnd() error {
 		return fmt.Errorf("protocol error: %d of the result's %d rows arrived", x.rows, x.summary.ResultRows)
 	}
 	if !r.closed && (r.columns > 0 || x.effect == sqltext.Reads) {
-		return x.link.roundTrip()
+		return x.link.ping()
 	}
 	return nil
 }
 
+// deliver passes totals or extremes to their callback.
 func (r *Result) deliver(p *packet.Packet) error {
+	r.extras = true
+	r.repeatable = false
 	callback := r.x.options.OnTotals
-	if r.extras = true; p.Kind == packet.KindExtremes {
+	if p.Kind == packet.KindExtremes {
 		callback = r.x.options.OnExtremes
 	}
 	if callback == nil {
@@ -126,14 +264,18 @@ func (r *Result) Close() error {
 	if x.over {
 		return nil
 	}
+	r.repeatable = false
+	x.options.OnTotals = nil
+	x.options.OnExtremes = nil
 	defer time.AfterFunc(drainTime, x.cancel).Stop()
-	x.options.OnTotals, x.options.OnExtremes = nil, nil
 	for {
-		if block, err := r.Next(); block == nil {
-			if x.cancelled && !x.wentOut {
-				return nil // whatever came after that is this call's own doing
-			}
-			return err
+		block, err := r.Next()
+		if block != nil {
+			continue
 		}
+		if x.cancelled && x.actsAfter < 0 {
+			return nil // whatever came after that is this call's own doing
+		}
+		return err
 	}
 }

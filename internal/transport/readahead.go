@@ -20,7 +20,7 @@ const (
 // A readAhead reads one packet of a large result while the caller works on the
 // block before. It only reads: what the packet means is left to the caller's goroutine.
 type readAhead struct {
-	lent  time.Time     // when the caller got its last large block
+	given time.Time     // when the caller got its last large block
 	work  time.Duration // how long it kept that
 	early chan arrival  // not nil while a packet is being read
 }
@@ -30,18 +30,19 @@ type arrival struct {
 	err    error
 }
 
-// lend is called as block goes to the caller.
-func (a *readAhead) lend(l *link, block *native.Block) {
+// start is called as block goes to the caller.
+func (a *readAhead) start(l *link, block *native.Block) {
 	if size := block.Size(); size < minAheadBytes || size > maxAheadBytes {
 		return
 	}
-	if a.lent = time.Now(); a.work < minAheadWork || runtime.GOMAXPROCS(0) == 1 {
+	a.given = time.Now()
+	if a.work < minAheadWork || runtime.GOMAXPROCS(0) == 1 {
 		return
 	}
 	early := make(chan arrival, 1)
 	a.early = early
 	l.reader.KeepBlock()
-	l.setPatient(true)
+	l.suspendReadTimeout(true)
 	go func() {
 		packet, err := l.reader.Read()
 		early <- arrival{packet, err}
@@ -50,13 +51,14 @@ func (a *readAhead) lend(l *link, block *native.Block) {
 
 // read returns the next packet, whether or not it was read ahead.
 func (a *readAhead) read(l *link) (*packet.Packet, error) {
-	if !a.lent.IsZero() {
-		a.work, a.lent = time.Since(a.lent), time.Time{}
+	if !a.given.IsZero() {
+		a.work = time.Since(a.given)
+		a.given = time.Time{}
 	}
 	if a.early == nil {
 		return l.reader.Read()
 	}
-	l.setPatient(false)
+	l.suspendReadTimeout(false)
 	got := <-a.early
 	a.early = nil
 	return got.packet, got.err

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/internal/packet"
-	"github.com/chnative/chnative/internal/sqltext"
 )
 
 // Settings are server settings by name. The values are strings, numbers and
@@ -26,13 +25,18 @@ const DeduplicationToken = "insert_deduplication_token"
 var errTokenReused = errors.New(DeduplicationToken + " belongs to one insert: every later one with the same token would be dropped")
 
 // Apply implements [Option]. Later settings override earlier ones.
-func (s Settings) Apply(o *Options) {
-	if len(o.Settings) == 0 {
-		o.Settings = s
-	} else if len(s) > 0 {
-		o.Settings = maps.Clone(o.Settings)
-		maps.Copy(o.Settings, s)
+func (s Settings) Apply(o *Options) { o.Settings = o.Settings.with(s) }
+
+// with returns s overridden by later. It changes neither, and may return either.
+func (s Settings) with(later Settings) Settings {
+	if len(s) == 0 {
+		return later
 	}
+	if len(later) > 0 {
+		s = maps.Clone(s)
+		maps.Copy(s, later)
+	}
+	return s
 }
 
 func (s Settings) encode() ([]packet.Setting, error) {
@@ -42,7 +46,8 @@ func (s Settings) encode() ([]packet.Setting, error) {
 	all := make([]packet.Setting, 0, len(s))
 	for name, value := range s {
 		v := reflect.ValueOf(value)
-		setting := packet.Setting{Name: name, Value: settingText(value), Custom: strings.HasPrefix(name, "custom_") || strings.HasPrefix(name, "SQL_")}
+		custom := strings.HasPrefix(name, "custom_") || strings.HasPrefix(name, "SQL_")
+		setting := packet.Setting{Name: name, Value: settingText(value), Custom: custom}
 		_, isDuration := value.(time.Duration)
 		switch typed := customType(v); {
 		case name == "":
@@ -52,7 +57,7 @@ func (s Settings) encode() ([]packet.Setting, error) {
 		case typed == "" && v.Kind() != reflect.String:
 			return nil, fmt.Errorf("setting %s: %T is not a string, a number or a boolean", name, value)
 		case setting.Custom && typed == "":
-			setting.Value = string(sqltext.AppendString(nil, setting.Value))
+			setting.Value = quote(setting.Value)
 		case setting.Custom:
 			setting.Value = typed + "_" + setting.Value
 		}
@@ -94,36 +99,4 @@ func settingText(value any) string {
 		return v.String()
 	}
 	return ""
-}
-
-// The settings that change how the client must read and write, which the server does not report.
-const (
-	settingTimeZone = iota
-	settingBinaryOutput
-	settingBinaryInput
-)
-
-var watchedNames = [...]string{
-	settingTimeZone:     "session_timezone",
-	settingBinaryOutput: "output_format_native_encode_types_in_binary_format",
-	settingBinaryInput:  "input_format_native_decode_types_in_binary_format",
-}
-
-// watched holds the values of watchedNames.
-type watched [len(watchedNames)]string
-
-func (w watched) with(settings []packet.Setting, sql string) watched {
-	for i, name := range watchedNames {
-		if j := slices.IndexFunc(settings, func(s packet.Setting) bool { return s.Name == name }); j >= 0 {
-			w[i] = settings[j].Value
-		}
-		if value, found := sqltext.Setting(sql, name); found {
-			w[i] = value
-		}
-	}
-	return w
-}
-
-func (w watched) on(setting int) bool {
-	return w[setting] == "1" || strings.EqualFold(w[setting], "true")
 }

@@ -62,7 +62,9 @@ func (d *Dialer) Trace(ctx context.Context, e Event) *Span {
 		return nil
 	}
 	s := &Span{e, ctx, c}
-	if s.Start, s.Database = time.Now(), c.Database; !c.LogValues {
+	s.Start = time.Now()
+	s.Database = c.Database
+	if !c.LogValues {
 		s.SQL = sqltext.Redact(e.SQL)
 	}
 	if c.Tracer != nil {
@@ -76,7 +78,8 @@ func (s *Span) End(err error) {
 	if s == nil {
 		return
 	}
-	if s.Err = err; err != nil && s.SQL != "" && !s.config.LogValues {
+	s.Err = err
+	if err != nil && s.SQL != "" && !s.config.LogValues {
 		s.Err = redacted{err}
 	}
 	if s.config.Tracer != nil {
@@ -88,7 +91,8 @@ func (s *Span) End(err error) {
 }
 
 func (s *Span) log() {
-	level, attrs := slog.LevelDebug, []slog.Attr{slog.String("host", s.Host), slog.Duration("duration", time.Since(s.Start))}
+	level := slog.LevelDebug
+	attrs := []slog.Attr{slog.String("host", s.Host), slog.Duration("duration", time.Since(s.Start))}
 	if s.SQL != "" {
 		attrs = append(attrs, slog.String("sql", s.SQL), slog.Int64("rows", s.Rows), slog.Int64("sent", s.BytesSent), slog.Int64("received", s.BytesReceived))
 	}
@@ -96,7 +100,8 @@ func (s *Span) log() {
 		attrs = append(attrs, slog.String("query_id", s.QueryID))
 	}
 	if s.Err != nil {
-		level, attrs = slog.LevelWarn, append(attrs, slog.String("error", s.Err.Error()))
+		level = slog.LevelWarn
+		attrs = append(attrs, slog.String("error", s.Err.Error()))
 	}
 	s.config.Logger.LogAttrs(s.ctx, level, "clickhouse "+string(s.Op), attrs...)
 }

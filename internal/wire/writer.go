@@ -18,8 +18,10 @@ type Writer struct {
 	Buf []byte
 	// Gather asks for few and large writes, even at the cost of a copy.
 	Gather bool
-	dst    io.Writer
-	err    error
+	// Reserve is how many of the last bytes stay buffered, even after Flush. It must be small.
+	Reserve int
+	dst     io.Writer
+	err     error
 }
 
 // NewWriter returns a Writer to dst.
@@ -36,13 +38,16 @@ func (w *Writer) Write(p []byte) (int, error) {
 
 // Raw writes p as it is.
 func (w *Writer) Raw(p []byte) {
-	direct, full := directWrite, maxWriteBuffer
+	direct := directWrite
+	full := maxWriteBuffer
 	if w.Gather {
-		direct, full = maxGathered/2, maxGathered
+		direct = maxGathered / 2
+		full = maxGathered
 	}
 	if w.dst != nil && len(p) >= direct {
-		w.drain()
-		w.send(p)
+		w.send(w.Buf)
+		w.send(p[:len(p)-w.Reserve])
+		w.Buf = append(w.Buf[:0], p[len(p)-w.Reserve:]...)
 		return
 	}
 	start := len(w.Buf)
@@ -60,8 +65,9 @@ func (w *Writer) Flush() error {
 }
 
 func (w *Writer) drain() {
-	w.send(w.Buf)
-	w.Buf = w.Buf[:0]
+	n := max(len(w.Buf)-w.Reserve, 0)
+	w.send(w.Buf[:n])
+	w.Buf = append(w.Buf[:0], w.Buf[n:]...)
 }
 
 func (w *Writer) send(p []byte) {

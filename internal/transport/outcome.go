@@ -1,0 +1,130 @@
+package transport
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chnative/chnative/internal/packet"
+	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/proto"
+)
+
+// A write that has reached the server has an unknown outcome, unless its
+// exception proves that nothing was done. This file has those proofs.
+
+// mayHaveActed reports whether a statement that failed may have changed
+// something. e is its exception, or nil if it failed in another way.
+func (x *exchange) mayHaveActed(e *proto.ServerError) bool {
+	switch {
+	case x.actsAfter < 0 || x.link.sent.Load() == x.actsAfter:
+		return false
+	case e == nil:
+		return true
+	case x.op == OpInsert:
+		// The server reads no block before it has sent the header.
+		return !x.awaitsHeader() && !x.firstBlockRefused(e)
+	}
+	return x.rows > 0 || x.summary.WrittenRows > 0 || !provesRefusal(e, x.sql)
+}
+
+// firstBlockRefused reports whether e is about a type in an insert's first block.
+func (x *exchange) firstBlockRefused(e *proto.ServerError) bool {
+	// Older servers acknowledge no block, so only a single one is sure to be the first.
+	first := !x.acknowledged && (x.written == 1 || x.link.reader.Revision >= packet.RevisionInsertEvents)
+	return first && e.Code == proto.CodeTypeMismatch && strings.HasPrefix(e.Message, "Cannot convert: ") && !raisedAtWork(e)
+}
+
+// The server adds these to an exception that came up while rows were flowing, or on another host.
+const (
+	fromView        = "while pushing to view"
+	fromShard       = "Received from "
+	fromClusterHost = "There was an error on "
+)
+
+var workMarks = []string{fromView, fromShard, fromClusterHost, "While executing", "while executing"}
+
+func raisedAtWork(e *proto.ServerError) bool {
+	return slices.ContainsFunc(workMarks, func(mark string) bool { return strings.Contains(e.Message, mark) })
+}
+
+// admissionCodes are raised before any part of a statement runs.
+var admissionCodes = []proto.Code{
+	proto.CodeSyntaxError, proto.CodeReadOnly, proto.CodeTooManyQueries, proto.CodeQueryIDInUse,
+	proto.CodeUnknownParameter, codeBadParameter, codeServerOverloaded, codeConnectionLimit,
+}
+
+// lookupCodes are raised before one step of a statement runs, when its names and privileges are checked.
+var lookupCodes = []proto.Code{
+	proto.CodeNoSuchColumn, proto.CodeUnknownFunction, proto.CodeUnknownIdentifier, proto.CodeUnknownTable,
+	proto.CodeUnknownDatabase, proto.CodeUnknownSetting, proto.CodeAccessDenied,
+	proto.CodeTableAlreadyExists, proto.CodeDatabaseAlreadyExists,
+	codeNotFoundColumn, codeDuplicateColumn, codeColumnCount, codeArgumentCount, codeUnknownType, codeUnknownStorage,
+}
+
+// provesRefusal reports whether e shows that a statement without blocks did nothing.
+func provesRefusal(e *proto.ServerError, sql string) bool {
+	if raisedAtWork(e) {
+		return false
+	}
+	if slices.Contains(admissionCodes, e.Code) {
+		return true
+	}
+	shape := shapeOf(sql)
+	switch {
+	case shape.steps:
+		return false
+	case shape.fills:
+		return e.Code == proto.CodeTableAlreadyExists
+	case e.Code == proto.CodeTooManyParts:
+		// A table counts its parts before it takes a row.
+		return sqltext.EffectOf(sql) == sqltext.Inserts && !tooManyPartitions(e)
+	}
+	return slices.Contains(lookupCodes, e.Code)
+}
+
+// A shape says in which ways a statement can be half done.
+type shape struct {
+	// steps says that it has several actions, or runs on several hosts.
+	steps bool
+	// fills says that it creates a table and then inserts into it.
+	fills bool
+}
+
+func shapeOf(sql string) shape {
+	if insert, ok := sqltext.ParseInsert(sql); ok && insert.Source == sqltext.Inline {
+		sql = sql[:insert.DataPos]
+	}
+	var s shape
+	l := sqltext.NewLexer(sql)
+	first := l.Peek()
+	creates := first.Is("CREATE") || first.Is("REPLACE") || first.Is("ATTACH")
+	lists := !creates && !first.Is("INSERT") && !first.Is("WITH")
+	view := createsView(l)
+	depth := 0
+	for t := l.Next(); t.Kind != sqltext.End; t = l.Next() {
+		switch {
+		case t.Is("(") || t.Is("["):
+			depth++
+		case t.Is(")") || t.Is("]"):
+			depth--
+		case creates && (t.Is("POPULATE") || t.Is("CLONE") || t.Is("SELECT") && !view):
+			s.fills = true
+		case depth > 0:
+		case t.Is("ON") && l.Peek().Is("CLUSTER"), t.Is("PARALLEL") && l.Peek().Is("WITH"), t.Is(",") && lists:
+			s.steps = true
+		case t.Is("SETTINGS") && l.Peek().IsName():
+			ahead := l
+			ahead.Next()
+			lists = lists && !ahead.Peek().Is("=")
+		}
+	}
+	return s
+}
+
+// createsView reports whether the statement at l makes a view, whose SELECT does not run now.
+func createsView(l sqltext.Lexer) bool {
+	l.Next()
+	for l.Accept("OR") || l.Accept("REPLACE") || l.Accept("MATERIALIZED") {
+	}
+	return l.Accept("VIEW")
+}

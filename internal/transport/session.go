@@ -1,0 +1,215 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chnative/chnative/internal/packet"
+	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/native"
+)
+
+// The watched settings change what the client must do, and no reply reports
+// them. So it follows them through the profile, SET, the options and the SQL.
+const (
+	settingTimeZone       = "session_timezone"
+	settingEscapedDots    = "json_type_escape_dots_in_keys"
+	settingBinaryOutput   = "output_format_native_encode_types_in_binary_format"
+	settingBinaryInput    = "input_format_native_decode_types_in_binary_format"
+	settingReceiveTimeout = "receive_timeout"
+	settingPollInterval   = "poll_interval"
+)
+
+var watchedSettings = []string{
+	settingTimeZone, settingEscapedDots, settingBinaryOutput, settingBinaryInput, settingReceiveTimeout, settingPollInterval,
+}
+
+func pushedProfile(settings []packet.Setting) map[string]string {
+	profile := map[string]string{}
+	for _, s := range settings {
+		if slices.Contains(watchedSettings, s.Name) {
+			profile[s.Name] = s.Value
+		}
+	}
+	return profile
+}
+
+// An askedProfile is the answer to profileQuery, which new connections share for profileAge.
+type askedProfile struct {
+	user   string
+	at     time.Time
+	values map[string]string
+}
+
+const profileAge = time.Minute
+
+// learnProfile asks for the watched settings, if the server's Hello could hide
+// them. It closes l if it fails.
+func (d *Dialer) learnProfile(parent context.Context, l *link, user string, limit time.Duration) error {
+	if len(l.server.Settings) > 0 || l.server.Revision < packet.RevisionSessionZone {
+		return nil
+	}
+	if known := l.host.profile.Load(); known != nil && known.user == user && time.Since(known.at) < profileAge {
+		l.profile = known.values
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(parent, limit)
+	defer cancel()
+	values, err := d.privateConn(l).queryTexts(ctx, profileQuery(l.server.Revision))
+	if err != nil {
+		l.close()
+		if ctx.Err() != nil && parent.Err() == nil {
+			err = fmt.Errorf("no answer in %v (dial_timeout): %w", limit, os.ErrDeadlineExceeded)
+		}
+		return fmt.Errorf("asking for the session's time zone: %w", err)
+	}
+	l.profile = values
+	l.host.profile.Store(&askedProfile{user, time.Now(), values})
+	return nil
+}
+
+// profileQuery reads no table, so that no grant or limit of the profile's stands in its way.
+func profileQuery(serverRevision int) string {
+	columns := []string{"timezone() AS " + settingTimeZone}
+	for _, name := range watchedSettings[1:] {
+		switch {
+		case serverRevision >= packet.RevisionServerSettings:
+			columns = append(columns, fmt.Sprintf("toString(getSettingOrDefault('%s', '')) AS %[1]s", name))
+		case name == settingReceiveTimeout: // older servers lack that function, and may lack the other settings
+			columns = append(columns, fmt.Sprintf("toString(getSetting('%s')) AS %[1]s", name))
+		}
+	}
+	return "SELECT " + strings.Join(columns, ", ")
+}
+
+// noteSession records what a SET, a USE or a temporary table has done.
+func (c *Conn) noteSession(sql string) {
+	c.sessionChanged = true
+	l := sqltext.NewLexer(sql)
+	if !l.Accept("SET") {
+		return
+	}
+	if c.sessionSettings == nil {
+		c.sessionSettings = map[string]string{}
+	}
+	for t := l.Next(); t.Kind != sqltext.End; t = l.Next() {
+		if t.IsName() && l.Accept("=") {
+			value := ""
+			if !l.Accept("DEFAULT") {
+				value = l.Next().Value()
+			}
+			c.sessionSettings[t.Value()] = value
+		}
+	}
+}
+
+// Setting returns the value that the user has given a setting for a statement:
+// in its SQL, its options, the configuration or a SET. The profile does not count.
+func (c *Conn) Setting(name, sql string, settings Settings) (value string, given bool) {
+	if value, ok := sqltext.Setting(sql, name); ok {
+		return value, true
+	}
+	if value, ok := settings[name]; ok {
+		return settingText(value), true
+	}
+	if value, ok := c.dialer.config.Settings[name]; ok && !c.private {
+		return settingText(value), true
+	}
+	value, given = c.sessionSettings[name]
+	return value, given
+}
+
+// inForce returns the value of a watched setting, or "" for the server's default.
+func (c *Conn) inForce(name, sql string, settings Settings) string {
+	if value, given := c.Setting(name, sql, settings); given {
+		return value
+	}
+	return c.link.profile[name]
+}
+
+func (c *Conn) isOn(name, sql string, settings Settings) bool {
+	value := c.inForce(name, sql, settings)
+	return value == "1" || strings.EqualFold(value, "true")
+}
+
+// seconds returns a watched setting that is a time, but no more than the server's default.
+func (x *exchange) seconds(name string, serverDefault time.Duration) time.Duration {
+	seconds, err := strconv.ParseFloat(x.conn.inForce(name, x.sql, x.options.Settings), 64)
+	if err != nil || !(seconds >= 0.01) || seconds > serverDefault.Seconds() {
+		return serverDefault
+	}
+	return time.Duration(seconds * float64(time.Second))
+}
+
+// A stamp is what a block's values depend on beside its bytes.
+type stamp struct {
+	zone        string
+	location    *time.Location
+	escapedDots bool
+}
+
+func (c *Conn) stampFor(sql string, options *Options) stamp {
+	return stamp{
+		zone:        cmp.Or(c.inForce(settingTimeZone, sql, options.Settings), c.link.server.TimeZone),
+		location:    options.Location,
+		escapedDots: c.isOn(settingEscapedDots, sql, options.Settings),
+	}
+}
+
+func (s stamp) apply(b *native.Block) {
+	b.TimeZone = s.zone
+	b.Location = s.location
+	b.EscapedDots = s.escapedDots
+}
+
+// Stamp gives b the TimeZone, Location and EscapedDots that a block of that
+// statement would have. It connects if need be, and asks the server nothing.
+func (c *Conn) Stamp(ctx context.Context, b *native.Block, sql string, options *Options) error {
+	if c.link == nil || c.reassigned && len(c.links) > 1 {
+		if err := c.Connect(ctx); err != nil {
+			return err
+		}
+	}
+	c.stampFor(sql, options).apply(b)
+	return nil
+}
+
+// TimeZone returns the zone in which the server would run a statement.
+func (c *Conn) TimeZone(ctx context.Context, sql string, settings Settings) (string, error) {
+	var b native.Block
+	err := c.Stamp(ctx, &b, sql, &Options{Settings: settings})
+	return b.TimeZone, err
+}
+
+// encodeSettings lays a statement's settings over the configured ones.
+func (c *Conn) encodeSettings(settings Settings) ([]packet.Setting, error) {
+	switch {
+	case c.private:
+		return nil, nil
+	case len(settings) == 0:
+		return c.dialer.settings, nil
+	}
+	return c.dialer.config.Settings.with(settings).encode()
+}
+
+// withDefaults adds the default settings that the user has left alone.
+func (c *Conn) withDefaults(encoded []packet.Setting, sql string, options *Options) ([]packet.Setting, error) {
+	if len(options.Defaults) == 0 || c.Revision() < packet.RevisionTextSettings {
+		return encoded, nil
+	}
+	defaults, err := options.Defaults.encode()
+	encoded = slices.Clip(encoded)
+	for _, s := range defaults {
+		if _, given := c.Setting(s.Name, sql, options.Settings); !given {
+			s.Optional = true
+			encoded = append(encoded, s)
+		}
+	}
+	return encoded, err
+}

@@ -1,0 +1,48 @@
+package transport
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/chnative/chnative/internal/sqltext"
+)
+
+// suspectSilence is how long a statement goes unanswered before its host is checked.
+const suspectSilence = 500 * time.Millisecond
+
+// watchSilence looks into a silence of the server's, where waiting for
+// read_timeout would be too long or too short. canMove says whether the
+// statement can start again on another host; it may be nil.
+func (x *exchange) watchSilence(canMove func() bool) {
+	d, l := x.conn.dialer, x.link
+	if x.conn.private || len(d.hosts) == 1 && x.effect != sqltext.Writes {
+		return
+	}
+	interval := l.timeout
+	if len(d.hosts) > 1 {
+		interval /= l.timeout/suspectSilence + 1 // a whole number of them make up the timeout
+		interval++
+	}
+	x.watched = true
+	l.setWatch(watch{interval, func(silence time.Duration) error {
+		d.suspect(l.host)
+		if canMove != nil && l.host.health() == unreachable && canMove() {
+			return fmt.Errorf("%s has stopped answering: %w", l.host.address, os.ErrDeadlineExceeded)
+		}
+		timedOut := silence/l.timeout > (silence-interval)/l.timeout
+		// A server sends nothing while it waits for a mutation or for other replicas.
+		if timedOut && (x.effect != sqltext.Writes || !d.stillRuns(x.ctx, l.host, x.id)) {
+			return l.explain(os.ErrDeadlineExceeded)
+		}
+		return nil
+	}})
+}
+
+// unwatch leaves silence to read_timeout.
+func (x *exchange) unwatch() {
+	if x.watched {
+		x.watched = false
+		x.link.setWatch(watch{})
+	}
+}
