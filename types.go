@@ -7,8 +7,6 @@ import (
 )
 
 type (
-	// Config says how to connect; [ParseDSN] makes one.
-	Config = transport.Config
 	// Credentials are what [Config] can ask for at each dial.
 	Credentials = transport.Credentials
 	// A Tracer observes connects, queries and inserts.
@@ -36,7 +34,3 @@ type (
 	// A ProfileEvent is what [WithProfileEvents] reports.
 	ProfileEvent = transport.ProfileEvent
 )
-
-// ParseDSN parses clickhouse://user:password@host:9000/database?key=value.
-// See [transport.ParseDSN].
-func ParseDSN(dsn string) (*Config, error) { return transport.ParseDSN(dsn) }

@@ -1,9 +1,10 @@
 // Package chotel reports a chnative client to OpenTelemetry, by its conventions
 // for database clients.
 //
+//	config.PoolName = "main"
 //	config.Tracer, err = chotel.NewTracer(chotel.Providers{})
 //	client, err := chnative.OpenConfig(ctx, config)
-//	stop, err := chotel.ObservePool(client, "main", chotel.Providers{})
+//	stop, err := chotel.ObservePool(client, config.PoolName, chotel.Providers{})
 //
 // Each connect, query and insert is a client span, and the server's own spans
 // become its children. The SQL in a span has ? in place of each literal, unless
@@ -40,7 +41,9 @@ type Providers struct {
 	Meter  metric.MeterProvider
 }
 
-func (p Providers) meter() metric.Meter { return cmp.Or(p.Meter, otel.GetMeterProvider()).Meter(scope) }
+func (p Providers) meter() metric.Meter {
+	return cmp.Or(p.Meter, otel.GetMeterProvider()).Meter(scope)
+}
 
 type tracer struct {
 	spans                     trace.Tracer
@@ -50,11 +53,15 @@ type tracer struct {
 
 // NewTracer returns a tracer for Config.Tracer. Its metrics are
 // db.client.operation.duration, db.client.response.returned_rows,
-// db.client.connection.create_time and db.client.connection.wait_time.
+// db.client.connection.create_time and db.client.connection.wait_time. The last
+// two carry Config.PoolName.
 func NewTracer(p Providers) (chnative.Tracer, error) {
-	meter, t := p.meter(), &tracer{spans: cmp.Or(p.Tracer, otel.GetTracerProvider()).Tracer(scope)}
+	meter := p.meter()
+	seconds := []metric.Float64HistogramOption{
+		metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1, 5, 10),
+	}
+	t := &tracer{spans: cmp.Or(p.Tracer, otel.GetTracerProvider()).Tracer(scope)}
 	var failures [4]error
-	seconds := []metric.Float64HistogramOption{metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1, 5, 10)}
 	t.duration, failures[0] = meter.Float64Histogram("db.client.operation.duration", seconds...)
 	t.create, failures[1] = meter.Float64Histogram("db.client.connection.create_time", seconds...)
 	t.waiting, failures[2] = meter.Float64Histogram("db.client.connection.wait_time", seconds...)
@@ -65,7 +72,8 @@ func NewTracer(p Providers) (chnative.Tracer, error) {
 // operation returns a statement's first word, or else the kind of event.
 func operation(e *chnative.Event) string {
 	word, _, _ := strings.Cut(strings.TrimLeft(e.SQL, "( "), " ")
-	if word = strings.ToUpper(word); word == "" || strings.Trim(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
+	word = strings.ToUpper(word)
+	if word == "" || strings.Trim(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
 		return string(e.Op)
 	}
 	return word
@@ -125,14 +133,15 @@ func (t *tracer) Start(ctx context.Context, e *chnative.Event) context.Context {
 }
 
 func (t *tracer) End(ctx context.Context, e *chnative.Event) {
-	attributes, seconds := dimensions(e), time.Since(e.Start).Seconds()
+	attributes := dimensions(e)
+	seconds := time.Since(e.Start).Seconds()
 	measured := metric.WithAttributes(attributes...)
 	switch e.Op {
 	case conn.OpAcquire:
-		t.waiting.Record(ctx, seconds, measured)
+		t.waiting.Record(ctx, seconds, measured, inPool(e.Pool))
 		return
 	case conn.OpConnect:
-		t.create.Record(ctx, seconds, measured)
+		t.create.Record(ctx, seconds, measured, inPool(e.Pool))
 	case conn.OpQuery:
 		t.duration.Record(ctx, seconds, measured)
 		t.returned.Record(ctx, e.Rows, measured)
@@ -142,7 +151,8 @@ func (t *tracer) End(ctx context.Context, e *chnative.Event) {
 		attributes = append(attributes, attribute.Int64("clickhouse.written_rows", e.Rows))
 	}
 	span := trace.SpanFromContext(ctx)
-	span.SetAttributes(append(attributes, attribute.Int64("clickhouse.bytes_sent", e.BytesSent), attribute.Int64("clickhouse.bytes_received", e.BytesReceived))...)
+	span.SetAttributes(attributes...)
+	span.SetAttributes(attribute.Int64("clickhouse.bytes_sent", e.BytesSent), attribute.Int64("clickhouse.bytes_received", e.BytesReceived))
 	if e.Err != nil {
 		span.SetStatus(codes.Error, e.Err.Error())
 	}

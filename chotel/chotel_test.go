@@ -33,6 +33,7 @@ func observed(t *testing.T) (*chnative.Client, *tracetest.SpanRecorder, *sdkmetr
 	spans, metrics := tracetest.NewSpanRecorder(), sdkmetric.NewManualReader()
 	providers := chotel.Providers{Tracer: sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans)), Meter: sdkmetric.NewMeterProvider(sdkmetric.WithReader(metrics))}
 	config := must(chnative.ParseDSN(chtest.DSN(t)))
+	config.PoolName = "main"
 	config.Tracer = must(chotel.NewTracer(providers))
 	client := must(chnative.OpenConfig(t.Context(), config))
 	stop := must(chotel.ObservePool(client, "main", providers))
@@ -58,7 +59,8 @@ func TestSpansAndMetrics(t *testing.T) {
 				line = append(line, fmt.Sprint(value.AsInterface()))
 			}
 		}
-		if got = append(got, strings.Join(line, "|")); (span.Status().Code == codes.Error) != (span.Status().Description != "") || !attributes.HasValue("server.port") {
+		got = append(got, strings.Join(line, "|"))
+		if (span.Status().Code == codes.Error) != (span.Status().Description != "") || !attributes.HasValue("server.port") {
 			t.Errorf("span %s has %v and %v", span.Name(), span.Status(), span.Attributes())
 		}
 	}
@@ -75,6 +77,10 @@ func TestSpansAndMetrics(t *testing.T) {
 		case metricdata.Histogram[float64]:
 			for _, point := range data.DataPoints {
 				totals[name] += int64(point.Count)
+				pool, _ := point.Attributes.Value("db.client.connection.pool.name")
+				if strings.HasPrefix(name, "connection.") && pool.AsString() != "main" {
+					t.Errorf("%s has the attributes %v", name, point.Attributes.ToSlice())
+				}
 			}
 		case metricdata.Histogram[int64]:
 			for _, point := range data.DataPoints {

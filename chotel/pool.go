@@ -10,10 +10,16 @@ import (
 	"github.com/chnative/chnative"
 )
 
-// ObservePool reports a client's pool under a name, until stop is called. Its
-// metrics are db.client.connection.count, .max, .pending_requests and .timeouts.
+func inPool(name string) metric.MeasurementOption {
+	return metric.WithAttributes(semconv.DBClientConnectionPoolName(name))
+}
+
+// ObservePool reports a client's pool under a name, until stop is called. Give
+// it Config.PoolName, which the tracer's metrics have. Its own are
+// db.client.connection.count, .max, .pending_requests and .timeouts.
 func ObservePool(client *chnative.Client, name string, p Providers) (stop func() error, err error) {
-	meter, connections := p.meter(), metric.WithUnit("{connection}")
+	meter := p.meter()
+	connections := metric.WithUnit("{connection}")
 	count, countErr := meter.Int64ObservableUpDownCounter("db.client.connection.count", connections)
 	limit, limitErr := meter.Int64ObservableUpDownCounter("db.client.connection.max", connections)
 	pending, pendingErr := meter.Int64ObservableUpDownCounter("db.client.connection.pending_requests", metric.WithUnit("{request}"))

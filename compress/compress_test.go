@@ -98,3 +98,16 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+// Servers from 19.1 to about 21.1 refuse a stream whose frames differ in their method.
+func TestATinyFrameHasTheWritersMethod(t *testing.T) {
+	for method, want := range map[Method]byte{LZ4: byteLZ4, LZ4HC: byteLZ4, ZSTD: byteZSTD, None: byteNone} {
+		var frames bytes.Buffer
+		if _, err := NewWriter(&frames, method).Write([]byte{7}); err != nil || frames.Bytes()[checksumSize] != want {
+			t.Errorf("%v wrote %x (%v)", method, frames.Bytes(), err)
+		}
+		if plain, err := io.ReadAll(NewReader(&frames)); err != nil || string(plain) != "\x07" {
+			t.Errorf("%v read back %x (%v)", method, plain, err)
+		}
+	}
+}

@@ -61,7 +61,8 @@ func (r *Reader) Next() ([]byte, error) {
 }
 
 func (r *Reader) readFrame() ([]byte, error) {
-	if r.frame = r.src.Append(r.frame[:0], bodyStart); r.src.Err() != nil {
+	r.frame = r.src.Append(r.frame[:0], bodyStart)
+	if r.src.Err() != nil {
 		return nil, r.src.Err()
 	}
 	method := r.frame[checksumSize]
@@ -76,7 +77,8 @@ func (r *Reader) readFrame() ([]byte, error) {
 	case max(framed, plain) > int64(limit):
 		return nil, fmt.Errorf("compress: frame of %d bytes is above the limit of %d (MaxFrameSize, max_frame_size in a DSN)", max(framed, plain), limit)
 	}
-	if r.frame = r.src.Append(r.frame, int(framed)-headerSize); r.src.Err() != nil {
+	r.frame = r.src.Append(r.frame, int(framed)-headerSize)
+	if r.src.Err() != nil {
 		return nil, r.src.Err()
 	}
 	if checksum(r.frame) != [checksumSize]byte(r.frame) {

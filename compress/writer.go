@@ -21,9 +21,6 @@ const (
 	// enough that it costs the compression ratio little.
 	frameSize  = 256 << 10
 	maxWorkers = 4
-
-	// tinyFrame is the size below which compressing saves less than it costs.
-	tinyFrame = 128
 )
 
 // A Writer compresses into frames. Each Write makes whole frames and passes
@@ -90,9 +87,11 @@ func (w *Writer) fillAll(frames []frame) {
 
 func (w *Writer) fill(f *frame) {
 	plain := f.plain
-	f.plain, f.framed = nil, wire.Extend(f.framed[:0], bodyStart+lz4.CompressBlockBound(len(plain)))
+	f.plain = nil
+	f.framed = wire.Extend(f.framed[:0], bodyStart+lz4.CompressBlockBound(len(plain)))
 	var method byte
-	if method, f.framed, f.err = w.compress(f.framed, plain); f.err == nil {
+	method, f.framed, f.err = w.compress(f.framed, plain)
+	if f.err == nil {
 		f.framed[checksumSize] = method
 		binary.LittleEndian.PutUint32(f.framed[checksumSize+1:], uint32(len(f.framed)-checksumSize))
 		binary.LittleEndian.PutUint32(f.framed[checksumSize+5:], uint32(len(plain)))
@@ -107,11 +106,12 @@ var (
 	highCompressors = sync.Pool{New: func() any { return new(lz4.CompressorHC) }}
 )
 
-// compress puts the body in room, after space for the header.
+// compress puts the body in room, after space for the header. Even a tiny frame
+// has the writer's method, since older servers refuse a stream that mixes them.
 func (w *Writer) compress(room, plain []byte) (method byte, framed []byte, err error) {
 	var n int
 	switch {
-	case w.method == None || len(plain) < tinyFrame:
+	case w.method == None:
 		return byteNone, append(room[:bodyStart], plain...), nil
 	case w.method == LZ4:
 		c := fastCompressors.Get().(*lz4.Compressor)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/proto"
 )
 
@@ -68,7 +69,8 @@ func spread(e *env, config chnative.Config, n int, relays ...*relay) (counts []i
 	for _, r := range relays {
 		config.Hosts = append(config.Hosts, r.address())
 	}
-	dialer := must(conn.NewDialer(&config))
+	dialer := must(transport.NewDialer((*transport.Config)(&config)))
+	defer dialer.Close()
 	for range n {
 		c := dialer.NewConn()
 		check(e, c.Ping(e.ctx))

@@ -81,10 +81,12 @@ func TestTLS(t *testing.T) {
 		"localhost:" + mutual + trust + prove:                      "",
 		"127.0.0.1:" + open + trust:                                "cannot validate certificate",
 		"localhost:" + open + trust + "&tls_server_name=wrong":     "not wrong",
+		"localhost:" + open + trust + "&sslmode=require":           "",
+		"localhost:" + open + "?ssl=true":                          "unknown authority",
 		"localhost:" + open + "?secure=true":                       "unknown authority",
 		"localhost:" + open + "?tls_ca_file=" + otherCA.certFile:   "unknown authority",
 		"localhost:" + mutual + trust:                              "certificate required",
-		"localhost:" + open + "?secure=false":                      "connecting",
+		"localhost:" + open + "?secure=false":                      "secure=true",
 	} {
 		db := must(sql.Open("clickhouse-native", "clickhouse://"+address))
 		c, err := chnative.Open(e.ctx, "clickhouse://"+address)

@@ -198,7 +198,7 @@ func (d *Dialer) newLink(raw net.Conn, h *host) *link {
 	}
 	now := time.Now()
 	l := &link{
-		socket:   socket{raw: raw, stream: stream, timeout: c.ReadTimeout},
+		socket:   socket{raw: raw, stream: stream, timeout: c.ReadTimeout, writeTimeout: c.WriteTimeout},
 		host:     h,
 		probe:    newProbe(raw),
 		born:     now,

@@ -15,46 +15,9 @@ import (
 	"github.com/chnative/chnative/compress"
 )
 
-// dsnKeys returns the field that each key of a DSN sets.
-func (c *Config) dsnKeys() map[string]any {
-	return map[string]any{
-		"connection_open_strategy": &c.Strategy,
-		"secure":                   &c.Secure,
-		"skip_verify":              &c.SkipVerify,
-		"tls_server_name":          &c.TLSServerName,
-		"tls_ca_file":              &c.TLSCAFile,
-		"tls_cert_file":            &c.TLSCertFile,
-		"tls_key_file":             &c.TLSKeyFile,
-		"dial_timeout":             &c.DialTimeout,
-		"read_timeout":             &c.ReadTimeout,
-		"compress":                 &c.Compression,
-		"compress_level":           &c.CompressionLevel,
-		"max_open_conns":           &c.MaxOpenConns,
-		"max_idle_conns":           &c.MaxIdleConns,
-		"conn_max_idle_time":       &c.ConnMaxIdleTime,
-		"conn_max_lifetime":        &c.ConnMaxLifetime,
-		"acquire_timeout":          &c.AcquireTimeout,
-		"max_block_bytes":          &c.MaxBlockSize,
-		"max_depth":                &c.MaxDepth,
-		"max_frame_size":           &c.MaxFrameSize,
-		"protocol_revision":        &c.Revision,
-		"client_info_product":      &c.Product,
-		"debug":                    &c.Debug,
-		// These tune clickhouse-go's buffers. They are checked and have no effect.
-		"block_buffer_size":      new(int),
-		"max_compression_buffer": new(int),
-	}
-}
-
 var strategyNames = []string{InOrder: "in_order", RoundRobin: "round_robin", Random: "random"}
 
-// ParseDSN parses
-//
-//	clickhouse://[user[:password]@]host[:port][,host...][/database][?key=value&...]
-//
-// The keys are those named in [Config], and username, password, database, hosts
-// and alt_hosts. Any other key is a server setting. The scheme may also be tcp.
-// An error never repeats a value from the DSN.
+// ParseDSN is chnative.ParseDSN.
 func ParseDSN(dsn string) (*Config, error) {
 	c := new(Config)
 	if err := c.parse(strings.TrimSpace(dsn)); err != nil {
@@ -75,16 +38,19 @@ func (c *Config) parse(dsn string) (err error) {
 	rest, query, _ := strings.Cut(rest, "?")
 	login := ""
 	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
-		login, rest = rest[:at], rest[at+1:]
+		login = rest[:at]
+		rest = rest[at+1:]
 	}
 	user, password, _ := strings.Cut(login, ":")
 	hosts, database, hasPath := strings.Cut(rest, "/")
 	// An @ after the ? may end a password that has a ? in it.
-	if before, _, found := strings.Cut(query, "@"); found && (!strings.Contains(before, "=") || login != "" && !hasPath && !strings.Contains(hosts, ":")) ||
-		strings.Contains(user, "/") {
+	before, _, lateAt := strings.Cut(query, "@")
+	endsLikePassword := login != "" && !hasPath && !strings.Contains(hosts, ":")
+	if lateAt && (!strings.Contains(before, "=") || endsLikePassword) || strings.Contains(user, "/") {
 		return errEscapes
 	}
-	for field, text := range map[*string]string{&c.User: user, &c.Password: password, &c.Database: strings.TrimSuffix(database, "/"), &hosts: hosts} {
+	escaped := map[*string]string{&c.User: user, &c.Password: password, &c.Database: strings.TrimSuffix(database, "/"), &hosts: hosts}
+	for field, text := range escaped {
 		if *field, err = url.PathUnescape(text); err != nil {
 			return errEscapes
 		}
@@ -108,34 +74,53 @@ func (c *Config) parseQuery(query string) error {
 	if err != nil {
 		return errEscapes
 	}
-	keys, seen := c.dsnKeys(), map[string]bool{}
-	keys["username"], keys["user"], keys["password"], keys["database"] = &c.User, &c.User, &c.Password, &c.Database
+	given := map[string]string{} // by the key's own name
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		key, value := strings.ToLower(name), values[name][0]
-		if len(slices.Compact(values[name])) > 1 || seen[key] {
-			return fmt.Errorf("%s is given twice", name)
+		key, value, err := resolveKey(name, values[name][0])
+		if err != nil {
+			return err
 		}
-		switch seen[key] = true; {
-		case key == "hosts":
-			c.Hosts = append(splitHosts(value), c.Hosts...)
-		case key == "alt_hosts":
-			c.Hosts = append(c.Hosts, splitHosts(value)...)
-		case key == "http_proxy" || key == "http_path":
-			return fmt.Errorf("%s is for HTTP, which this driver does not speak", name)
-		case keys[key] != nil:
-			if want := setField(keys[key], value); want != "" {
-				return fmt.Errorf("%s must be %s", name, want)
-			}
-		case c.Settings == nil:
-			c.Settings = Settings{name: value}
-		default:
-			c.Settings[name] = value
+		earlier, seen := given[key]
+		if len(slices.Compact(values[name])) > 1 || seen && earlier != value {
+			return fmt.Errorf("%s is given twice", key)
+		}
+		if seen {
+			continue
+		}
+		given[key] = value
+		if want := c.set(key, value); want != "" {
+			return fmt.Errorf("%s must be %s", name, want)
 		}
 	}
-	if seen["secure"] && !c.Secure && c.usesTLS() {
+	if _, seen := given["secure"]; seen && !c.Secure && c.usesTLS() {
 		return errors.New("secure=false contradicts the TLS files")
 	}
 	return nil
+}
+
+// set applies one key. If it cannot, it returns what it wanted.
+func (c *Config) set(key, value string) (want string) {
+	switch key {
+	case "hosts":
+		c.Hosts = append(splitHosts(value), c.Hosts...)
+	case "alt_hosts":
+		c.Hosts = append(c.Hosts, splitHosts(value)...)
+	case "username":
+		c.User = value
+	case "password":
+		c.Password = value
+	case "database":
+		c.Database = value
+	default:
+		if field := c.dsnKeys()[key]; field != nil {
+			return setField(field, value)
+		}
+		if c.Settings == nil {
+			c.Settings = Settings{}
+		}
+		c.Settings[key] = value
+	}
+	return ""
 }
 
 // setField parses text into a field. If it cannot, it returns what it wanted.
@@ -158,7 +143,8 @@ func setField(field any, text string) (want string) {
 			return "a duration with its unit, such as 30s"
 		}
 	case *Strategy:
-		if *field = Strategy(slices.Index(strategyNames, lower)); *field > Random {
+		*field = Strategy(slices.Index(strategyNames, lower))
+		if *field > Random {
 			return "one of " + strings.Join(strategyNames, ", ")
 		}
 	case *compress.Method:

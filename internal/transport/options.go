@@ -35,6 +35,9 @@ type Options struct {
 	// Hold is called when all but the last bytes of an insert's first block have
 	// gone out, and may block. If it returns an error, nothing is stored.
 	Hold func() error
+	// StoredNothing is asked about an exception that would leave an insert's outcome
+	// unknown. A caller who knows the table on that host can prove more than the error does.
+	StoredNothing func(address string, e *proto.ServerError) bool
 
 	// OnQueryID gets the statement's id, just before it is sent.
 	OnQueryID func(string)
@@ -171,6 +174,7 @@ func (o *Options) Apply(dst *Options) {
 	dst.Location = cmp.Or(o.Location, dst.Location)
 	dst.Tail = cmp.Or(o.Tail, dst.Tail)
 	override(&dst.Hold, o.Hold)
+	override(&dst.StoredNothing, o.StoredNothing)
 	override(&dst.OnQueryID, o.OnQueryID)
 	override(&dst.OnProgress, o.OnProgress)
 	override(&dst.OnLog, o.OnLog)

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,10 +22,64 @@ func (x *exchange) mayHaveActed(e *proto.ServerError) bool {
 	case e == nil:
 		return true
 	case x.op == OpInsert:
-		// The server reads no block before it has sent the header.
-		return !x.awaitsHeader() && !x.firstBlockRefused(e)
+		return !x.insertRefused(e)
 	}
-	return x.rows > 0 || x.summary.WrittenRows > 0 || !provesRefusal(e, x.sql)
+	return x.rows > 0 || x.summary.WrittenRows > 0 || !provesRefusal(e, x.sql, x.database())
+}
+
+// insertRefused reports whether e shows that none of an insert's blocks was stored.
+func (x *exchange) insertRefused(e *proto.ServerError) bool {
+	// The server reads no block before it has sent the header.
+	if x.awaitsHeader() || x.firstBlockRefused(e) || targetIsFull(e, x.sql, x.database()) {
+		return true
+	}
+	return x.options.StoredNothing != nil && x.options.StoredNothing(x.link.host.address, e)
+}
+
+// database returns the likely current database. A wrong guess only withholds a proof.
+func (x *exchange) database() string { return cmp.Or(x.conn.dialer.config.Database, "default") }
+
+// targetIsFull reports whether e says that an INSERT's own table has too many
+// parts. The server counts them once, before the table or its views take a row.
+func targetIsFull(e *proto.ServerError, sql, database string) bool {
+	if e.Code != proto.CodeTooManyParts || tooManyPartitions(e) || raisedAtWork(e) {
+		return false
+	}
+	target := insertTarget(sql)
+	return slices.Equal(nameIn(e.Message), []string{cmp.Or(target.Database, database), target.Name})
+}
+
+// nameIn returns the parts of the table's or database's name that a message is about, or nil.
+func nameIn(message string) (parts []string) {
+	for _, marker := range []string{" in table ", "Table ", "Database ", " ON "} {
+		_, rest, found := strings.Cut(message, marker)
+		if !found {
+			continue
+		}
+		l := sqltext.NewLexer(strings.TrimPrefix(rest, "'"))
+		for more := true; more && len(parts) < 2 && l.Peek().IsName(); more = l.Accept(".") {
+			parts = append(parts, l.Next().Value())
+		}
+		break
+	}
+	return parts
+}
+
+// isAboutStatement reports whether all that e names is in the statement. A
+// Distributed table's local shard can fail just as the INSERT itself would, but
+// after other shards have got their rows.
+func isAboutStatement(e *proto.ServerError, sql, database string) bool {
+	missing := nameIn(e.Message)
+	if len(missing) == 2 && missing[0] == database {
+		missing = missing[1:]
+	}
+	l := sqltext.NewLexer(sql)
+	for t := l.Next(); t.Kind != sqltext.End && len(missing) > 0; t = l.Next() {
+		if t.IsName() {
+			missing = slices.DeleteFunc(missing, func(name string) bool { return name == t.Value() })
+		}
+	}
+	return len(missing) == 0
 }
 
 // firstBlockRefused reports whether e is about a type in an insert's first block.
@@ -62,12 +117,16 @@ var lookupCodes = []proto.Code{
 }
 
 // provesRefusal reports whether e shows that a statement without blocks did nothing.
-func provesRefusal(e *proto.ServerError, sql string) bool {
+func provesRefusal(e *proto.ServerError, sql, database string) bool {
 	if raisedAtWork(e) {
 		return false
 	}
 	if slices.Contains(admissionCodes, e.Code) {
 		return true
+	}
+	insert, inserts := sqltext.ParseInsert(sql)
+	if inserts && insert.Source == sqltext.Inline {
+		sql = sql[:insert.DataPos]
 	}
 	shape := shapeOf(sql)
 	switch {
@@ -75,11 +134,10 @@ func provesRefusal(e *proto.ServerError, sql string) bool {
 		return false
 	case shape.fills:
 		return e.Code == proto.CodeTableAlreadyExists
-	case e.Code == proto.CodeTooManyParts:
-		// A table counts its parts before it takes a row.
-		return sqltext.EffectOf(sql) == sqltext.Inserts && !tooManyPartitions(e)
+	case targetIsFull(e, sql, database):
+		return true
 	}
-	return slices.Contains(lookupCodes, e.Code)
+	return slices.Contains(lookupCodes, e.Code) && (!inserts || isAboutStatement(e, sql, database))
 }
 
 // A shape says in which ways a statement can be half done.
@@ -91,9 +149,6 @@ type shape struct {
 }
 
 func shapeOf(sql string) shape {
-	if insert, ok := sqltext.ParseInsert(sql); ok && insert.Source == sqltext.Inline {
-		sql = sql[:insert.DataPos]
-	}
 	var s shape
 	l := sqltext.NewLexer(sql)
 	first := l.Peek()

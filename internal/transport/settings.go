@@ -46,8 +46,7 @@ func (s Settings) encode() ([]packet.Setting, error) {
 	all := make([]packet.Setting, 0, len(s))
 	for name, value := range s {
 		v := reflect.ValueOf(value)
-		custom := strings.HasPrefix(name, "custom_") || strings.HasPrefix(name, "SQL_")
-		setting := packet.Setting{Name: name, Value: settingText(value), Custom: custom}
+		setting := packet.Setting{Name: name, Value: settingText(value), Custom: isCustomSetting(name)}
 		_, isDuration := value.(time.Duration)
 		switch typed := customType(v); {
 		case name == "":
@@ -65,6 +64,10 @@ func (s Settings) encode() ([]packet.Setting, error) {
 	}
 	slices.SortFunc(all, func(a, b packet.Setting) int { return strings.Compare(a.Name, b.Name) })
 	return all, nil
+}
+
+func isCustomSetting(name string) bool {
+	return strings.HasPrefix(name, "custom_") || strings.HasPrefix(name, "SQL_")
 }
 
 // customType returns the type that a user-defined setting gives a number or a boolean.

@@ -14,9 +14,9 @@ import (
 
 // A socket is a network connection whose timeouts measure silence.
 type socket struct {
-	raw     net.Conn
-	stream  io.ReadWriter // raw, or TLS over it
-	timeout time.Duration
+	raw                   net.Conn
+	stream                io.ReadWriter // raw, or TLS over it
+	timeout, writeTimeout time.Duration
 	// detach undoes closeWhenDone.
 	detach func() bool
 
@@ -98,13 +98,16 @@ func (s *socket) read(p []byte) (int, error) {
 func (s *socket) Write(p []byte) (total int, err error) {
 	const piece = 1 << 20 // so that a slow network is not taken for a silent one
 	for total < len(p) && err == nil {
-		s.arm(&s.writeArmed, s.timeout, net.Conn.SetWriteDeadline)
+		s.arm(&s.writeArmed, s.writeTimeout, net.Conn.SetWriteDeadline)
 		var n int
 		n, err = s.stream.Write(p[total:min(total+piece, len(p))])
 		total += n
 	}
 	s.sent.Add(int64(total))
-	return total, s.explain(err)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = fmt.Errorf("the server did not read for %v (write_timeout, or else read_timeout): %w", s.writeTimeout, err)
+	}
+	return total, notEOF(err)
 }
 
 func (s *socket) explain(err error) error {

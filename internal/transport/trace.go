@@ -27,6 +27,8 @@ type Event struct {
 	Op             Op
 	Start          time.Time
 	Host, Database string
+	// Pool is Config.PoolName.
+	Pool string
 	// SQL has ? in place of each literal, unless [Config.LogValues] is set.
 	SQL     string
 	QueryID string
@@ -64,6 +66,7 @@ func (d *Dialer) Trace(ctx context.Context, e Event) *Span {
 	s := &Span{e, ctx, c}
 	s.Start = time.Now()
 	s.Database = c.Database
+	s.Pool = c.PoolName
 	if !c.LogValues {
 		s.SQL = sqltext.Redact(e.SQL)
 	}

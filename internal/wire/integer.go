@@ -84,7 +84,8 @@ func PutBigInt(b []byte, z *big.Int, signed bool) bool {
 		words = View[big.Word](b)
 	}
 	for i, digits := 0, z.Bits(); i < len(words); i++ {
-		if words[i] = 0; i < len(digits) {
+		words[i] = 0
+		if i < len(digits) {
 			words[i] = digits[i]
 		}
 	}

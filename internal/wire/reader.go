@@ -36,9 +36,10 @@ type Reader struct {
 	src    io.Reader
 	lender Lender
 	buffer []byte
-	// wary says that long reads are passing the buffer by, so it should not take their bytes.
-	wary bool
-	err  error
+	// afterDirect limits the refill that follows a direct read to minReadBuffer,
+	// so that the next large read can skip the buffer too.
+	afterDirect bool
+	err         error
 }
 
 // NewReader returns a Reader of src, or src itself if it is one, so that
@@ -68,7 +69,13 @@ func (r *Reader) Fail(err error) {
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
-	r.err, r.data, r.pos = err, nil, 0
+	r.err = err
+	r.dropBuffered()
+}
+
+func (r *Reader) dropBuffered() {
+	r.data = nil
+	r.pos = 0
 }
 
 // Failf is Fail with a formatted error.
@@ -109,7 +116,7 @@ func (r *Reader) Fill() bool {
 
 func (r *Reader) refill() (err error) {
 	wasFull := len(r.data) == len(r.buffer)
-	r.data, r.pos = nil, 0
+	r.dropBuffered()
 	switch {
 	case r.src == nil:
 		return io.EOF
@@ -123,8 +130,9 @@ func (r *Reader) refill() (err error) {
 		r.buffer = make([]byte, min(max(4*len(r.buffer), minReadBuffer), maxReadBuffer))
 	}
 	room := r.buffer
-	if r.wary {
-		room, r.wary = room[:minReadBuffer], false
+	if r.afterDirect {
+		room = room[:minReadBuffer]
+		r.afterDirect = false
 	}
 	n, err := io.ReadAtLeast(r.src, room, 1)
 	r.data = r.buffer[:n]
@@ -146,7 +154,8 @@ func (r *Reader) Full(p []byte) {
 	for {
 		n := copy(p, r.Buffered())
 		r.pos += n
-		if p = p[n:]; len(p) == 0 {
+		p = p[n:]
+		if len(p) == 0 {
 			return
 		}
 		if r.passesBuffer(len(p)) {
@@ -164,7 +173,7 @@ func (r *Reader) Full(p []byte) {
 // passesBuffer decides whether to read n bytes, of which none are buffered, straight from the source.
 func (r *Reader) passesBuffer(n int) bool {
 	passes := n >= directRead && r.lender == nil && r.src != nil && r.err == nil
-	r.wary = r.wary || passes
+	r.afterDirect = r.afterDirect || passes
 	return passes
 }
 
@@ -178,7 +187,7 @@ func (r *Reader) Guess(dst []byte, n int) []byte {
 	}
 	room := dst[start:min(start+min(n, maxReadBuffer), cap(dst))]
 	if r.pos == len(r.data) && r.passesBuffer(len(room)) {
-		r.data, r.pos = nil, 0
+		r.dropBuffered()
 		n, err := io.ReadAtLeast(r.src, room, 1)
 		if err != nil {
 			r.Fail(err)
@@ -221,7 +230,8 @@ func (r *Reader) Next(n int, scratch *[]byte) []byte {
 		r.pos += n
 		return b[:n]
 	}
-	if *scratch = r.Append((*scratch)[:0], n); r.err != nil {
+	*scratch = r.Append((*scratch)[:0], n)
+	if r.err != nil {
 		return nil
 	}
 	return *scratch
