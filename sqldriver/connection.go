@@ -7,14 +7,14 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/statement"
+	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/internal/wire"
 )
 
 type connection struct {
-	conn *conn.Conn
+	conn *transport.Conn
 	tx   *transaction
 	args []any // reused by each call
 }
@@ -52,7 +52,7 @@ func (c *connection) ResetSession(ctx context.Context) error {
 
 // badIfLost makes database/sql drop the connection. Nothing has been sent then.
 func badIfLost(err error) error {
-	if errors.Is(err, conn.ErrSessionLost) {
+	if errors.Is(err, transport.ErrSessionLost) {
 		return fmt.Errorf("%w: %w", driver.ErrBadConn, err)
 	}
 	return err
@@ -142,7 +142,7 @@ func (c *connection) inOrder(ctx context.Context, s *statement.Statement, run fu
 		return err
 	}
 	err := run()
-	c.tx.wrote = c.tx.wrote || err == nil && s.Effect != sqltext.Scopes || errors.Is(err, conn.ErrOutcomeUnknown)
+	c.tx.wrote = c.tx.wrote || err == nil && s.Effect != sqltext.Scopes || errors.Is(err, transport.ErrOutcomeUnknown)
 	return err
 }
 

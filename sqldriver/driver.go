@@ -23,8 +23,8 @@ import (
 	"fmt"
 
 	"github.com/chnative/chnative"
-	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/statement"
+	"github.com/chnative/chnative/internal/transport"
 )
 
 func init() { sql.Register("clickhouse-native", nativeDriver{}) }
@@ -40,7 +40,7 @@ func (d nativeDriver) Open(dsn string) (driver.Conn, error) {
 }
 
 func (nativeDriver) OpenConnector(dsn string) (driver.Connector, error) {
-	config, err := conn.ParseDSN(dsn)
+	config, err := chnative.ParseDSN(dsn)
 	if err != nil {
 		return nil, err
 	}
@@ -50,14 +50,14 @@ func (nativeDriver) OpenConnector(dsn string) (driver.Connector, error) {
 // NewConnector returns a connector for [sql.OpenDB]. The pool is then
 // database/sql's, so size it with [sql.DB.SetMaxOpenConns] and its kin.
 func NewConnector(config *chnative.Config) (driver.Connector, error) {
-	dialer, err := conn.NewDialer(config)
+	dialer, err := transport.NewDialer((*transport.Config)(config))
 	if err != nil {
 		return nil, err
 	}
 	return connector{dialer}, nil
 }
 
-type connector struct{ dialer *conn.Dialer }
+type connector struct{ dialer *transport.Dialer }
 
 func (connector) Driver() driver.Driver { return nativeDriver{} }
 

@@ -7,14 +7,14 @@ import (
 	"math"
 	"reflect"
 
-	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 )
 
 // rows serves a result, and then its totals and its extremes as further result sets.
 type rows struct {
-	result *conn.Result // nil once the first set has been read
+	result *transport.Result // nil once the first set has been read
 	extras []*native.Block
 
 	names []string
@@ -37,7 +37,7 @@ var (
 )
 
 // keepExtras makes result sets of the totals and extremes that no option takes.
-func (r *rows) keepExtras(options *conn.Options) {
+func (r *rows) keepExtras(options *transport.Options) {
 	keep := func(b *native.Block) error {
 		r.extras = append(r.extras, b.Clone())
 		return nil

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/statement"
+	"github.com/chnative/chnative/internal/transport"
 )
 
 type transaction struct {
@@ -40,10 +40,10 @@ func (t *transaction) flush(ctx context.Context) error {
 		return t.lost
 	}
 	stored, err := t.pending.Send(ctx, t.connection.conn)
-	t.wrote = t.wrote || stored != nil || errors.Is(err, conn.ErrOutcomeUnknown)
+	t.wrote = t.wrote || stored != nil || errors.Is(err, transport.ErrOutcomeUnknown)
 	if err != nil && stored != nil {
 		// A retry of the whole transaction would store those again.
-		err = conn.OutcomeUnknown(fmt.Errorf("stored the rows for %s, but then %w", strings.Join(stored, ", "), err))
+		err = transport.OutcomeUnknown(fmt.Errorf("stored the rows for %s, but then %w", strings.Join(stored, ", "), err))
 	}
 	t.lost = err
 	return err

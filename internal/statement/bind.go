@@ -9,25 +9,24 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
-	"github.com/chnative/chnative/proto"
 )
 
 // A binder puts one call's values in a statement's placeholders.
 type binder struct {
 	*Statement
-	conn    *conn.Conn
-	options *conn.Options
+	conn    *transport.Conn
+	options *transport.Options
 	// values has the argument of each placeholder.
 	values []any
 	zone   string
 	sent   map[string]string // the parameters so far
 }
 
-func (s *Statement) newBinder(c *conn.Conn, args []any, options *conn.Options) (binder, error) {
+func (s *Statement) newBinder(c *transport.Conn, args []any, options *transport.Options) (binder, error) {
 	values, err := s.resolve(args)
 	return binder{Statement: s, conn: c, options: options, values: values}, err
 }
@@ -144,7 +143,7 @@ func (b *binder) appendParameter(out []byte, p sqltext.Placeholder, value any) (
 			b.sent = map[string]string{}
 		}
 		b.sent[p.Name] = text
-		b.options.Parameters = append(b.options.Parameters, proto.Parameter{Name: p.Name, Value: text})
+		b.options.Parameters = append(b.options.Parameters, transport.Parameter{Name: p.Name, Value: text})
 	} else if earlier != text {
 		return nil, errors.New("it also has another type, for which the value is written differently")
 	}

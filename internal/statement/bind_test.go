@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/transport"
 )
 
 func tokens(sql string) (all []sqltext.Token) {
@@ -35,7 +35,7 @@ func FuzzBind(f *testing.F) {
 				continue
 			}
 			for _, value := range []any{text, []byte(text), integer, float} {
-				arg, options := value, new(conn.Options)
+				arg, options := value, new(transport.Options)
 				if s.placeholders[0].Name != "" {
 					arg = sql.Named("a", value)
 				}

@@ -8,15 +8,15 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/transport"
 )
 
 // Pending is the rows of a transaction, which wait for Send. The zero Pending is empty.
 type Pending struct {
 	writes []*pendingWrite
 	// options and scratch are reused, to keep Add from allocating for each row.
-	options conn.Options
+	options transport.Options
 	scratch []any
 }
 
@@ -24,7 +24,7 @@ type Pending struct {
 type pendingWrite struct {
 	Encoded
 	table   Table
-	options conn.Options
+	options transport.Options
 	encoder *convert.ValueEncoder
 	// source is the last statement whose arguments were just a row for encoder, under sourceCtx.
 	source    *Statement
@@ -33,7 +33,7 @@ type pendingWrite struct {
 
 // Add checks and copies the rows of a statement that [Statement.HasRows], and returns how many they are.
 // The arguments may include options.
-func (p *Pending) Add(ctx context.Context, c *conn.Conn, s *Statement, given []any) (int64, error) {
+func (p *Pending) Add(ctx context.Context, c *transport.Conn, s *Statement, given []any) (int64, error) {
 	if done, err := p.addAgain(ctx, s, given); done {
 		return 1, err
 	}
@@ -93,7 +93,7 @@ func (p *Pending) addAgain(ctx context.Context, s *Statement, row []any) (done b
 func arePlain(args []any) bool {
 	for _, arg := range args {
 		switch arg.(type) {
-		case conn.Option, Rows, sql.NamedArg:
+		case transport.Option, Rows, sql.NamedArg:
 			return false
 		}
 	}
@@ -112,7 +112,7 @@ func (p *Pending) push(w *pendingWrite) {
 }
 
 // writeFor returns the batch that rows for table can join.
-func (p *Pending) writeFor(ctx context.Context, c *conn.Conn, table Table) (*pendingWrite, error) {
+func (p *Pending) writeFor(ctx context.Context, c *transport.Conn, table Table) (*pendingWrite, error) {
 	for _, w := range slices.Backward(p.writes) {
 		if a, b := &w.options, &p.options; w.encoder != nil && w.table == table && a.QueryID == b.QueryID && a.QuotaKey == b.QuotaKey &&
 			slices.Equal(a.Parameters, b.Parameters) && (len(a.Settings)+len(b.Settings) == 0 || reflect.DeepEqual(a.Settings, b.Settings)) {
@@ -130,7 +130,7 @@ func (p *Pending) writeFor(ctx context.Context, c *conn.Conn, table Table) (*pen
 
 // Send stores the rows in the order that their tables first came, and leaves p
 // empty. It stops at the first failure, and returns the tables that were stored.
-func (p *Pending) Send(ctx context.Context, c *conn.Conn) (stored []string, err error) {
+func (p *Pending) Send(ctx context.Context, c *transport.Conn) (stored []string, err error) {
 	writes := p.writes
 	*p = Pending{}
 	for _, w := range writes {
@@ -144,7 +144,7 @@ func (p *Pending) Send(ctx context.Context, c *conn.Conn) (stored []string, err 
 	return stored, nil
 }
 
-func (w *pendingWrite) send(ctx context.Context, c *conn.Conn) error {
+func (w *pendingWrite) send(ctx context.Context, c *transport.Conn) error {
 	if w.encoder != nil {
 		w.Blocks, w.spares = append(w.Blocks, w.encoder.Block()), w.encoder.Spares
 	}

@@ -7,25 +7,25 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 )
 
 // Rows is an argument that is all the rows of an INSERT.
 type Rows interface {
-	insert(ctx context.Context, c *conn.Conn, table Table, options conn.Options) (int64, error)
-	encode(ctx context.Context, c *conn.Conn, table Table, options conn.Options) (Encoded, int64, error)
+	insert(ctx context.Context, c *transport.Conn, table Table, options transport.Options) (int64, error)
+	encode(ctx context.Context, c *transport.Conn, table Table, options transport.Options) (Encoded, int64, error)
 }
 
 // A Slice is typed [Rows].
 type Slice[T any] []T
 
-func (s Slice[T]) insert(ctx context.Context, c *conn.Conn, table Table, options conn.Options) (int64, error) {
+func (s Slice[T]) insert(ctx context.Context, c *transport.Conn, table Table, options transport.Options) (int64, error) {
 	return InsertSlice(ctx, c, table, s, options)
 }
 
-func (s Slice[T]) encode(ctx context.Context, c *conn.Conn, table Table, options conn.Options) (Encoded, int64, error) {
+func (s Slice[T]) encode(ctx context.Context, c *transport.Conn, table Table, options transport.Options) (Encoded, int64, error) {
 	batch, err := NewBatch[T](ctx, c, table, options)
 	for i := 0; i < len(s) && err == nil; i++ {
 		err = batch.Add(&s[i])
@@ -45,7 +45,7 @@ type call struct {
 	row []any
 }
 
-func (s *Statement) newCall(ctx context.Context, c *conn.Conn, args []any, options *conn.Options) (k call, err error) {
+func (s *Statement) newCall(ctx context.Context, c *transport.Conn, args []any, options *transport.Options) (k call, err error) {
 	if i := slices.IndexFunc(args, func(arg any) bool { _, ok := arg.(Rows); return ok }); i >= 0 {
 		if s.tuples != nil || len(args) > 1 && len(s.scan()) == 0 {
 			return k, errRowsMisplaced
@@ -138,7 +138,7 @@ func byName(args []any, header *native.Block) ([]any, error) {
 	return row, nil
 }
 
-func (s *Statement) insertNow(ctx context.Context, c *conn.Conn, args []any, options conn.Options) (int64, error) {
+func (s *Statement) insertNow(ctx context.Context, c *transport.Conn, args []any, options transport.Options) (int64, error) {
 	k, err := s.newCall(ctx, c, args, &options)
 	if err != nil {
 		return 0, err

@@ -9,20 +9,20 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/transport"
 )
 
 // Split separates options from values, and adds the options that ctx carries.
 // It does not change args, and may return it as the values.
-func Split(ctx context.Context, args []any) (values []any, options conn.Options, err error) {
-	options, err = conn.OptionsFrom(ctx)
+func Split(ctx context.Context, args []any) (values []any, options transport.Options, err error) {
+	options, err = transport.OptionsFrom(ctx)
 	if !slices.ContainsFunc(args, isOption) {
 		return args, options, err
 	}
 	applied := options
 	for _, arg := range args {
-		if option, ok := arg.(conn.Option); ok {
+		if option, ok := arg.(transport.Option); ok {
 			option.Apply(&applied)
 		} else {
 			values = append(values, arg)
@@ -32,13 +32,13 @@ func Split(ctx context.Context, args []any) (values []any, options conn.Options,
 }
 
 func isOption(arg any) bool {
-	_, ok := arg.(conn.Option)
+	_, ok := arg.(transport.Option)
 	return ok
 }
 
 // Options is Split for a call that takes only options.
-func Options(ctx context.Context, list []conn.Option) (conn.Options, error) {
-	options, err := conn.OptionsFrom(ctx)
+func Options(ctx context.Context, list []transport.Option) (transport.Options, error) {
+	options, err := transport.OptionsFrom(ctx)
 	for _, option := range list {
 		option.Apply(&options)
 	}
@@ -110,7 +110,7 @@ func (s *Statement) HasRows() bool {
 }
 
 // Query starts s. The result is nil if s took blocks, and is over.
-func (s *Statement) Query(ctx context.Context, c *conn.Conn, values []any, options conn.Options) (result *conn.Result, written int64, err error) {
+func (s *Statement) Query(ctx context.Context, c *transport.Conn, values []any, options transport.Options) (result *transport.Result, written int64, err error) {
 	if s.takesBlocks {
 		written, err = s.insertNow(ctx, c, values, options)
 		return nil, written, err
@@ -124,7 +124,7 @@ func (s *Statement) Query(ctx context.Context, c *conn.Conn, values []any, optio
 }
 
 // Exec runs s to its end, and returns the number of rows that it wrote.
-func (s *Statement) Exec(ctx context.Context, c *conn.Conn, values []any, options conn.Options) (int64, error) {
+func (s *Statement) Exec(ctx context.Context, c *transport.Conn, values []any, options transport.Options) (int64, error) {
 	result, written, err := s.Query(ctx, c, values, options)
 	if result == nil {
 		return written, err
@@ -132,7 +132,7 @@ func (s *Statement) Exec(ctx context.Context, c *conn.Conn, values []any, option
 	return drain(result)
 }
 
-func drain(result *conn.Result) (written int64, err error) {
+func drain(result *transport.Result) (written int64, err error) {
 	defer result.Close() //nolint:errcheck // it only acts if a callback panics
 	for {
 		if block, err := result.Next(); block == nil {
@@ -142,7 +142,7 @@ func drain(result *conn.Result) (written int64, err error) {
 }
 
 // bindAll returns the SQL to send, and adds its parameters to options.
-func (s *Statement) bindAll(ctx context.Context, c *conn.Conn, values []any, options *conn.Options) (string, error) {
+func (s *Statement) bindAll(ctx context.Context, c *transport.Conn, values []any, options *transport.Options) (string, error) {
 	if s.insert.Source == sqltext.Values && s.insert.HasSequel(s.SQL) {
 		return "", errors.New("a second statement follows the VALUES: run one at a time")
 	}
