@@ -70,6 +70,47 @@ func TestAProfileThatTheServerDoesNotAnnounce(t *testing.T) {
 	}
 }
 
+func TestAZoneThatAStatementDoesNotName(t *testing.T) {
+	e := envOn(t, privateServer(t, chtest.Config{Users: []chtest.User{
+		{Name: "tokyo", Password: "x", Profile: "<session_timezone>Asia/Tokyo</session_timezone>"},
+	}}))
+	agrees := func(q chnative.Querier, clause, want string) {
+		t.Helper()
+		for block, err := range q.Blocks(e.ctx, "SELECT 1"+clause) {
+			check(t, err)
+			equal(t, block.TimeZone, want)
+		}
+		equal(t, must(chnative.QueryOne[string](e.ctx, q, "SELECT timezone()"+clause)), want)
+	}
+	agrees(e.client, " SETTINGS profile = 'tokyo'", "Asia/Tokyo")
+	agrees(e.client, "", "UTC")
+	fails(t, e.client.Exec(e.ctx, "SELECT 1 SETTINGS profile = 'missing'"), "missing")
+
+	session := must(e.client.Acquire(e.ctx))
+	defer session.Release()
+	for _, step := range [][2]string{
+		{"SET session_timezone = 'Asia/Dubai'", "Asia/Dubai"},
+		{"SET profile = 'tokyo'", "Asia/Tokyo"},
+		{"set time zone 'Europe/Paris'", "Europe/Paris"},
+		{"SET session_timezone = DEFAULT", "UTC"},
+	} {
+		check(t, session.Exec(e.ctx, step[0]))
+		agrees(session, "", step[1])
+	}
+	agrees(session, " SETTINGS session_timezone = 'Asia/Baku'", "Asia/Baku")
+}
+
+func TestASocketThatDiesAfterAnExceptionCostsNoError(t *testing.T) {
+	e, r := newEnv(t).relayed(func(*chnative.Config) {})
+	for _, run := range e.apis() {
+		is(t, errorOf(run.all(e.ctx, "SELECT * FROM missing")), proto.CodeUnknownTable)
+		time.Sleep(20 * time.Millisecond) // the server usually confirms by then that it is idle
+		r.cutAll()
+		eventually(t, "the sockets are gone", func() bool { return r.open.Load() == 0 })
+		e.works()
+	}
+}
+
 func TestEveryStatementHasAnID(t *testing.T) {
 	var log bytes.Buffer
 	e, r := newEnv(t).relayed(func(c *chnative.Config) { c.Logger = slog.New(slog.NewTextHandler(&log, nil)) })

@@ -85,12 +85,6 @@ func (c Config) String() string {
 	return c.DSN()
 }
 
-// GoString implements fmt.GoStringer, to hide the password.
-func (c Config) GoString() string { return c.String() }
-
-// LogValue implements slog.LogValuer, to hide the password.
-func (c Config) LogValue() slog.Value { return slog.StringValue(c.String()) }
-
 func (c *Config) usesTLS() bool {
 	return c.Secure || c.TLS != nil || c.TLSCAFile != "" || c.TLSCertFile != ""
 }

@@ -38,6 +38,12 @@ type Conn struct {
 	sessionChanged bool
 	// sessionSettings are the values that SET has given.
 	sessionSettings map[string]string
+	hiddenSets      int
+
+	// asked has the watched settings as the server gave them after askedFor.
+	asked    map[string]string
+	askedFor hiddenChange
+	asking   bool
 }
 
 // A claim says what a statement asks of its link.
@@ -237,7 +243,7 @@ func (c *Conn) usable(ctx context.Context, l *link, want claim) bool {
 		return false
 	}
 	if l.unconfirmed {
-		if want.unconfirmed {
+		if want.unconfirmed && l.answerUnderWay() {
 			return true
 		}
 		if c.confirm(ctx, l) != nil {

@@ -45,6 +45,7 @@ const (
 	codeArgumentCount      proto.Code = 42
 	codeUnknownType        proto.Code = 50
 	codeUnknownStorage     proto.Code = 56
+	codeUnknownProfile     proto.Code = 180
 	codeNoFreeConnection   proto.Code = 203
 	codeNoZooKeeper        proto.Code = 225
 	codeAborted            proto.Code = 236

@@ -78,6 +78,9 @@ type exchange struct {
 func (x *exchange) start(ctx context.Context, c *Conn, op Op, sql string, options *Options, want claim) error {
 	settings, err := c.encodeSettings(options.Settings)
 	if err == nil {
+		err = c.followHiddenChanges(ctx, sql)
+	}
+	if err == nil {
 		err = c.acquire(ctx, want)
 	}
 	if err != nil {
@@ -174,6 +177,9 @@ func (x *exchange) beforeBlock(block *native.Block) error {
 	x.blocks++
 	return nil
 }
+
+// isDDL reports whether the statement is a write other than an INSERT.
+func (x *exchange) isDDL() bool { return x.effect.ChangesData() && x.effect != sqltext.Inserts }
 
 // awaitsHeader reports whether x is an insert whose header has not come.
 func (x *exchange) awaitsHeader() bool { return x.op == OpInsert && x.header.Load() == nil }
@@ -296,7 +302,7 @@ func (x *exchange) end(err error, inStep bool) error {
 	if x.effect.ChangesSession() && (err == nil || errors.Is(err, ErrOutcomeUnknown)) {
 		c.noteSession(x.sql)
 	}
-	if x.effect.ChangesData() && x.effect != sqltext.Inserts {
+	if x.isDDL() {
 		c.dialer.changes.Add(1)
 	}
 	if !inStep || interrupted || x.giveUp != nil && !x.giveUp.Stop() {

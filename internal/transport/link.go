@@ -92,6 +92,18 @@ func (l *link) askIdle() error {
 	})
 }
 
+// answerUnderWay reports whether awaitIdle would have to wait. An answer that
+// has arrived may be old, so then the socket needs its usual check too.
+func (l *link) answerUnderWay() bool {
+	if l.reader.Buffered() {
+		return false
+	}
+	if l.probe != nil {
+		return l.probe()
+	}
+	return time.Since(l.lastUsed) <= trustedIdle
+}
+
 // awaitIdle reads the answer to askIdle.
 func (l *link) awaitIdle() error {
 	_, err := l.expect(packet.IdleAnswer(l.writer.Revision))
@@ -101,12 +113,12 @@ func (l *link) awaitIdle() error {
 
 // rest readies l for idling. It returns false if the server has sent too much.
 func (l *link) rest() bool {
+	l.lastUsed = time.Now()
+	l.writer.Release()
 	if l.reader.Buffered() {
 		return l.unconfirmed
 	}
-	l.lastUsed = time.Now()
 	l.reader.Release()
-	l.writer.Release()
 	return true
 }
 

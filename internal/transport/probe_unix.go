@@ -22,7 +22,7 @@ func newProbe(c net.Conn) func() bool {
 	var quiet bool
 	var buffer [1]byte
 	read := func(fd uintptr) {
-		_, err := syscall.Read(int(fd), buffer[:]) // Go's sockets never block
+		_, _, err := syscall.Recvfrom(int(fd), buffer[:], syscall.MSG_PEEK) // Go's sockets never block
 		quiet = errors.Is(err, syscall.EAGAIN)
 	}
 	return func() bool { return raw.Control(read) == nil && quiet }

@@ -3,8 +3,6 @@ package transport
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,70 +28,15 @@ var watchedSettings = []string{
 	settingTimeZone, settingEscapedDots, settingBinaryOutput, settingBinaryInput, settingReceiveTimeout, settingPollInterval,
 }
 
-func pushedProfile(settings []packet.Setting) map[string]string {
-	profile := map[string]string{}
-	for _, s := range settings {
-		if slices.Contains(watchedSettings, s.Name) {
-			profile[s.Name] = s.Value
-		}
-	}
-	return profile
-}
-
-// An askedProfile is the answer to profileQuery, which new connections share for profileAge.
-type askedProfile struct {
-	user   string
-	at     time.Time
-	values map[string]string
-}
-
-const profileAge = time.Minute
-
-// learnProfile asks for the watched settings, if the server's Hello could hide
-// them. It closes l if it fails.
-func (d *Dialer) learnProfile(parent context.Context, l *link, user string, limit time.Duration) error {
-	if len(l.server.Settings) > 0 || l.server.Revision < packet.RevisionSessionZone {
-		return nil
-	}
-	if known := l.host.profile.Load(); known != nil && known.user == user && time.Since(known.at) < profileAge {
-		l.profile = known.values
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(parent, limit)
-	defer cancel()
-	values, err := d.privateConn(l).queryTexts(ctx, profileQuery(l.server.Revision))
-	if err != nil {
-		l.close()
-		if ctx.Err() != nil && parent.Err() == nil {
-			err = fmt.Errorf("no answer in %v (dial_timeout): %w", limit, os.ErrDeadlineExceeded)
-		}
-		return fmt.Errorf("asking for the session's time zone: %w", err)
-	}
-	l.profile = values
-	l.host.profile.Store(&askedProfile{user, time.Now(), values})
-	return nil
-}
-
-// profileQuery reads no table, so that no grant or limit of the profile's stands in its way.
-func profileQuery(serverRevision int) string {
-	columns := []string{"timezone() AS " + settingTimeZone}
-	for _, name := range watchedSettings[1:] {
-		switch {
-		case serverRevision >= packet.RevisionServerSettings:
-			columns = append(columns, fmt.Sprintf("toString(getSettingOrDefault('%s', '')) AS %[1]s", name))
-		case name == settingReceiveTimeout: // older servers lack that function, and may lack the other settings
-			columns = append(columns, fmt.Sprintf("toString(getSetting('%s')) AS %[1]s", name))
-		}
-	}
-	return "SELECT " + strings.Join(columns, ", ")
-}
-
 // noteSession records what a SET, a USE or a temporary table has done.
 func (c *Conn) noteSession(sql string) {
 	c.sessionChanged = true
 	l := sqltext.NewLexer(sql)
 	if !l.Accept("SET") {
 		return
+	}
+	if c.hiddenSets > 0 || hidesSettings(sql) {
+		c.hiddenSets++
 	}
 	if c.sessionSettings == nil {
 		c.sessionSettings = map[string]string{}
@@ -112,11 +55,8 @@ func (c *Conn) noteSession(sql string) {
 // Setting returns the value that the user has given a setting for a statement:
 // in its SQL, its options, the configuration or a SET. The profile does not count.
 func (c *Conn) Setting(name, sql string, settings Settings) (value string, given bool) {
-	if value, ok := sqltext.Setting(sql, name); ok {
+	if value, given = ownSetting(name, sql, settings); given {
 		return value, true
-	}
-	if value, ok := settings[name]; ok {
-		return settingText(value), true
 	}
 	if value, ok := c.dialer.config.Settings[name]; ok && !c.private {
 		return settingText(value), true
@@ -125,8 +65,25 @@ func (c *Conn) Setting(name, sql string, settings Settings) (value string, given
 	return value, given
 }
 
+// ownSetting returns the value that one statement gives a setting.
+func ownSetting(name, sql string, settings Settings) (value string, given bool) {
+	if value, ok := sqltext.Setting(sql, name); ok {
+		return value, true
+	}
+	if value, ok := settings[name]; ok {
+		return settingText(value), true
+	}
+	return "", false
+}
+
 // inForce returns the value of a watched setting, or "" for the server's default.
 func (c *Conn) inForce(name, sql string, settings Settings) string {
+	if value, asked := c.asked[name]; asked && !c.asking {
+		if own, given := ownSetting(name, sql, settings); given {
+			return own
+		}
+		return value
+	}
 	if value, given := c.Setting(name, sql, settings); given {
 		return value
 	}
@@ -169,8 +126,12 @@ func (s stamp) apply(b *native.Block) {
 }
 
 // Stamp gives b the TimeZone, Location and EscapedDots that a block of that
-// statement would have. It connects if need be, and asks the server nothing.
+// statement would have. It connects if need be, and asks the server nothing
+// unless a profile has been switched.
 func (c *Conn) Stamp(ctx context.Context, b *native.Block, sql string, options *Options) error {
+	if err := c.followHiddenChanges(ctx, sql); err != nil {
+		return err
+	}
 	if c.link == nil || c.reassigned && len(c.links) > 1 {
 		if err := c.Connect(ctx); err != nil {
 			return err

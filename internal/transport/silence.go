@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"time"
-
-	"github.com/chnative/chnative/internal/sqltext"
 )
 
 // suspectSilence is how long a statement goes unanswered before its host is checked.
@@ -16,7 +14,7 @@ const suspectSilence = 500 * time.Millisecond
 // statement can start again on another host; it may be nil.
 func (x *exchange) watchSilence(canMove func() bool) {
 	d, l := x.conn.dialer, x.link
-	if x.conn.private || len(d.hosts) == 1 && x.effect != sqltext.Writes {
+	if x.conn.private || len(d.hosts) == 1 && !x.isDDL() {
 		return
 	}
 	interval := l.timeout
@@ -32,7 +30,7 @@ func (x *exchange) watchSilence(canMove func() bool) {
 		}
 		timedOut := silence/l.timeout > (silence-interval)/l.timeout
 		// A server sends nothing while it waits for a mutation or for other replicas.
-		if timedOut && (x.effect != sqltext.Writes || !d.stillRuns(x.ctx, l.host, x.id)) {
+		if timedOut && (!x.isDDL() || !d.stillRuns(x.ctx, l.host, x.id)) {
 			return l.explain(os.ErrDeadlineExceeded)
 		}
 		return nil
