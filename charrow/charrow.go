@@ -48,7 +48,8 @@ func NewReader(blocks iter.Seq2[*native.Block, error]) (array.RecordReader, erro
 	r := new(reader)
 	r.references.Store(1)
 	r.pull, r.stop = iter.Pull2(blocks)
-	if r.first, r.err, _ = r.pull(); r.err == nil {
+	r.first, r.err, _ = r.pull()
+	if r.err == nil {
 		r.schema, r.err = schemaOf(r.first)
 	}
 	if r.err != nil {
@@ -87,13 +88,15 @@ func (r *reader) releaseRecord() {
 		r.record.Release()
 		r.record = nil
 	}
-	r.exporter.endLoans()
+	r.exporter.detachRetained()
 }
 
 func (r *reader) Next() bool {
 	r.releaseRecord()
-	block, more := r.first, true
-	for r.first = nil; more && r.err == nil && (block == nil || block.Rows() == 0); {
+	block := r.first
+	more := true
+	r.first = nil
+	for more && r.err == nil && (block == nil || block.Rows() == 0) {
 		block, r.err, more = r.pull()
 	}
 	if more && r.err == nil {
@@ -125,13 +128,16 @@ func Blocks(records array.RecordReader, schema *native.Block) iter.Seq2[*native.
 				more = yield(block, nil)
 			}
 		}
-		if err = cmp.Or(err, records.Err()); err != nil && more {
+		err = cmp.Or(err, records.Err())
+		if err != nil && more {
 			yield(nil, err)
 		}
 	}
 }
 
-func inColumn(name string, err error) error { return fmt.Errorf("charrow: column %q: %w", name, err) }
+func inColumn(name string, err error) error {
+	return fmt.Errorf("charrow: column %q: %w", name, err)
+}
 
 // swapHalves converts UUIDs between their usual bytes and ClickHouse's two little-endian halves.
 func swapHalves(uuids []byte) []byte {

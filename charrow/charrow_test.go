@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -195,6 +196,35 @@ func TestRecordsFromElsewhere(t *testing.T) {
 		}
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: the error is %v, want %q", structure, err, want)
+		}
+	}
+}
+
+func TestAFixedZoneIsAnOffset(t *testing.T) {
+	client, _ := open(t)
+	records := must(charrow.NewReader(client.Blocks(t.Context(), "SELECT toDateTime(0, 'Fixed/UTC+05:45:00')")))
+	defer records.Release()
+	zone := must(records.Schema().Field(0).Type.(*arrow.TimestampType).GetZone())
+	if _, offset := time.Unix(0, 0).In(zone).Zone(); offset != (5*60+45)*60 {
+		t.Errorf("the offset is %d s", offset)
+	}
+}
+
+func TestBadBlocksAreRefused(t *testing.T) {
+	uneven := must(native.NewBlock("a UInt8, b UInt8"))
+	uneven.Column("a").AppendZeros(1)
+	missing := must(native.NewBlock("a UInt8"))
+	missing.Column("a").AppendZeros(1)
+	missing.Fields[0].Missing = []byte{1}
+	for want, block := range map[string]*native.Block{"0 values where 1": uneven, "has no value": missing} {
+		records, err := charrow.NewReader(func(yield func(*native.Block, error) bool) { yield(block, nil) })
+		if err == nil {
+			records.Next()
+			err = records.Err()
+			records.Release()
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("the error is %v, want %q", err, want)
 		}
 	}
 }

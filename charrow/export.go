@@ -19,25 +19,25 @@ import (
 )
 
 // An exporter makes records that share their numbers with a borrowed block.
-type exporter struct{ loans []*loan }
+type exporter struct{ shared []*sharedBuffer }
 
-// A loan is a column's memory in a record. As the buffer's allocator, it learns when Arrow is done with it.
-type loan struct {
+// A sharedBuffer is a column's memory in a record. As the buffer's allocator, it learns when Arrow is done with it.
+type sharedBuffer struct {
 	memory.Allocator
-	column   *native.FixedColumn
-	returned atomic.Bool
+	column *native.FixedColumn
+	freed  atomic.Bool
 }
 
-func (l *loan) Free([]byte) { l.returned.Store(true) }
+func (b *sharedBuffer) Free([]byte) { b.freed.Store(true) }
 
-// endLoans leaves the memory to any record that was retained, and gives the block a copy to reuse.
-func (e *exporter) endLoans() {
-	for _, l := range e.loans {
-		if !l.returned.Load() {
-			l.column.Data = slices.Clone(l.column.Data)
+// detachRetained leaves the memory to any record that was retained, and gives the block a copy to reuse.
+func (e *exporter) detachRetained() {
+	for _, b := range e.shared {
+		if !b.freed.Load() {
+			b.column.Data = slices.Clone(b.column.Data)
 		}
 	}
-	e.loans = nil
+	e.shared = nil
 }
 
 func (e *exporter) record(schema *arrow.Schema, b *native.Block) (arrow.RecordBatch, error) {
@@ -46,6 +46,9 @@ func (e *exporter) record(schema *arrow.Schema, b *native.Block) (arrow.RecordBa
 	}
 	arrays := make([]arrow.Array, len(b.Fields))
 	for i, f := range b.Fields {
+		if row := bytes.IndexByte(f.Missing, 1); row >= 0 {
+			return nil, inColumn(f.Name, fmt.Errorf("row %d has no value, and Arrow cannot ask for a DEFAULT", row))
+		}
 		data, err := e.data(f.Column, schema.Field(i).Type, nil)
 		if err != nil {
 			return nil, inColumn(f.Name, err)
@@ -59,7 +62,8 @@ func (e *exporter) record(schema *arrow.Schema, b *native.Block) (arrow.RecordBa
 
 // data converts a column. nulls marks the rows that are NULL, or is nil.
 func (e *exporter) data(c native.Column, t arrow.DataType, nulls []byte) (_ arrow.ArrayData, err error) {
-	buffers, nullCount := []*memory.Buffer{nil}, bytes.Count(nulls, []byte{1})
+	buffers := []*memory.Buffer{nil}
+	nullCount := bytes.Count(nulls, []byte{1})
 	if nullCount > 0 {
 		buffers[0] = bitmap(nulls, 0)
 	}
@@ -85,7 +89,9 @@ func (e *exporter) data(c native.Column, t arrow.DataType, nulls []byte) (_ arro
 		for row := range offsets {
 			offsets[row] = int32(c.Offsets.Start(row))
 		}
-		if buffers, children = append(buffers, bufferOf(offsets)), []native.Column{c.Values}; c.Values.Len() > math.MaxInt32 {
+		buffers = append(buffers, bufferOf(offsets))
+		children = []native.Column{c.Values}
+		if c.Values.Len() > math.MaxInt32 {
 			err = errTooLarge
 		}
 	case *native.VariantColumn:
@@ -132,14 +138,16 @@ func bitmap(flags []byte, want byte) *memory.Buffer {
 }
 
 func appendText(buffers []*memory.Buffer, t arrow.DataType, rows int, isNull func(int) bool, at func(row int) ([]byte, error)) ([]*memory.Buffer, error) {
-	offsets, data := make([]int32, rows+1), []byte{}
+	offsets := make([]int32, rows+1)
+	data := []byte{}
 	for row := range rows {
 		if !isNull(row) {
 			value, err := at(row)
 			if err == nil && t.ID() == arrow.STRING && !utf8.Valid(value) {
 				err = fmt.Errorf("%.40q is not UTF-8, as Arrow's strings must be: select toValidUTF8(x), base64Encode(x) or a FixedString", value)
 			}
-			if data = append(data, value...); err != nil || len(data) > math.MaxInt32 {
+			data = append(data, value...)
+			if err != nil || len(data) > math.MaxInt32 {
 				return nil, cmp.Or(err, errTooLarge)
 			}
 		}
@@ -179,9 +187,9 @@ func (e *exporter) appendFixed(buffers []*memory.Buffer, c *native.FixedColumn, 
 	if len(data) == 0 || &data[0] != &c.Data[0] {
 		return append(buffers, memory.NewBufferBytes(data)), nil
 	}
-	l := &loan{Allocator: memory.DefaultAllocator, column: c}
-	e.loans = append(e.loans, l)
-	return append(buffers, memory.NewBufferWithAllocator(data, l)), nil
+	b := &sharedBuffer{Allocator: memory.DefaultAllocator, column: c}
+	e.shared = append(e.shared, b)
+	return append(buffers, memory.NewBufferWithAllocator(data, b)), nil
 }
 
 func enumCell(m native.EnumMember, t *native.Type) []byte {
@@ -191,10 +199,15 @@ func enumCell(m native.EnumMember, t *native.Type) []byte {
 // unionOf returns the buffers and the children of a dense union, whose last child has the NULLs.
 func unionOf(c *native.VariantColumn) ([]*memory.Buffer, []native.Column) {
 	nothing, _ := native.ParseType("Nothing") // a constant
-	nulls, codes, offsets := native.NewColumn(nothing), make([]int8, c.Len()), make([]int32, c.Len())
+	nulls := native.NewColumn(nothing)
+	codes := make([]int8, c.Len())
+	offsets := make([]int32, c.Len())
 	for row, tag := range c.Tags {
-		if codes[row], offsets[row] = int8(tag), int32(c.Positions[row]); tag == native.NullTag {
-			codes[row], offsets[row] = int8(len(c.Members)), int32(nulls.Len())
+		codes[row] = int8(tag)
+		offsets[row] = int32(c.Positions[row])
+		if tag == native.NullTag {
+			codes[row] = int8(len(c.Members))
+			offsets[row] = int32(nulls.Len())
 			nulls.AppendZeros(1)
 		}
 	}

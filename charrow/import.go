@@ -145,14 +145,16 @@ func fillFixed(c *native.FixedColumn, a arrow.Array, hidden func(int) bool) (err
 	case !holdsSameKind(t, a.DataType()):
 		return errMismatch(c, a)
 	}
-	from, offset := arrowLayout(a.DataType()), a.Data().Offset()
+	from := arrowLayout(a.DataType())
+	offset := a.Data().Offset()
 	data := slices.Clip(a.Data().Buffers()[1].Bytes()[offset*from.width : (offset+a.Len())*from.width])
 	switch t.Kind {
 	case native.KindUUID:
 		c.Data = swapHalves(data)
 	case native.KindBFloat16:
 		for row := range a.Len() {
-			if c.Append(data[4*row+2 : 4*row+4]); data[4*row]|data[4*row+1] != 0 && !hidden(row) {
+			c.Append(data[4*row+2 : 4*row+4])
+			if data[4*row]|data[4*row+1] != 0 && !hidden(row) {
 				return fmt.Errorf("value number %d has more digits than BFloat16", row)
 			}
 		}
@@ -186,9 +188,12 @@ func fillEnums(c *native.FixedColumn, at func(int) []byte, rows int, hidden func
 		cells[m.Name] = enumCell(m, c.Type())
 	}
 	for row := range rows {
-		if cell, ok := cells[string(at(row))]; ok {
+		switch cell, ok := cells[string(at(row))]; {
+		case ok:
 			c.Append(cell)
-		} else if c.AppendZeros(1); !hidden(row) {
+		case hidden(row):
+			c.AppendZeros(1)
+		default:
 			return fmt.Errorf("%.40q is not a member of the enum", at(row))
 		}
 	}
@@ -206,7 +211,8 @@ func fillLists(c *native.ArrayColumn, a array.ListLike, hidden func(int) bool) e
 		if start != next {
 			return errors.New("the lists do not follow one another")
 		}
-		c.Offsets, next = append(c.Offsets, uint64(end-first)), end
+		c.Offsets = append(c.Offsets, uint64(end-first))
+		next = end
 	}
 	elements := array.NewSlice(a.ListValues(), first, next)
 	defer elements.Release()
@@ -248,7 +254,9 @@ func fillVariants(c *native.VariantColumn, a *array.DenseUnion) error {
 		return errMismatch(c, a)
 	}
 	for row := range a.Len() {
-		if i, at := a.ChildID(row), int(a.ValueOffset(row)); i == len(members) {
+		i := a.ChildID(row)
+		at := int(a.ValueOffset(row))
+		if i == len(members) {
 			c.AppendZeros(1)
 		} else {
 			c.Members[i].AppendRange(members[i], at, at+1)

@@ -35,9 +35,11 @@ func relayout(data []byte, from, to layout, skip func(row int) bool) ([]byte, er
 			var wide [8]byte
 			resize(wide[:], cell, from.signed, true) // only times are scaled, and they fit
 			v := int64(binary.LittleEndian.Uint64(wide[:]))
-			scaled, exact := v*factor, v*factor/factor == v
+			scaled := v * factor
+			exact := scaled/factor == v
 			if to.scale < from.scale {
-				scaled, exact = v/factor, v%factor == 0
+				scaled = v / factor
+				exact = v%factor == 0
 			}
 			if !exact {
 				return nil, fmt.Errorf("value %d, in units of 1e-%d, has no exact form in units of 1e-%d", v, from.scale, to.scale)

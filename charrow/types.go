@@ -38,8 +38,12 @@ func scaleOf(t *native.Type) int {
 }
 
 func schemaOf(b *native.Block) (*arrow.Schema, error) {
+	b = cmp.Or(b, new(native.Block))
+	if err := b.Check(); err != nil {
+		return nil, err
+	}
 	var fields []arrow.Field
-	for _, f := range cmp.Or(b, new(native.Block)).Fields {
+	for _, f := range b.Fields {
 		field, err := fieldOf(f.Name, f.Column.Type(), b.TimeZone)
 		if err != nil {
 			return nil, inColumn(f.Name, err)
@@ -72,7 +76,7 @@ func arrowType(t *native.Type, zone string) (arrow.DataType, error) {
 	case native.KindAggregateFunction:
 		return arrow.BinaryTypes.Binary, nil
 	case native.KindDateTime, native.KindDateTime64:
-		return &arrow.TimestampType{Unit: unit, TimeZone: cmp.Or(t.Zone, zone, "UTC")}, nil
+		return &arrow.TimestampType{Unit: unit, TimeZone: arrowZone(cmp.Or(t.Zone, zone, "UTC"))}, nil
 	case native.KindTime, native.KindTime64, native.KindInterval:
 		if scaleOf(t) < 0 {
 			return arrow.PrimitiveTypes.Int64, nil
@@ -90,6 +94,19 @@ func arrowType(t *native.Type, zone string) (arrow.DataType, error) {
 		return &arrow.FixedSizeBinaryType{ByteWidth: t.Width}, nil
 	}
 	return nestedType(t, zone)
+}
+
+// arrowZone turns the name of a fixed zone, such as Fixed/UTC+05:45:00, into an
+// offset. Arrow's have no seconds, so a zone with some becomes UTC.
+func arrowZone(name string) string {
+	offset, fixed := strings.CutPrefix(name, "Fixed/UTC")
+	if !fixed {
+		return name
+	}
+	if offset, whole := strings.CutSuffix(offset, ":00"); whole {
+		return offset
+	}
+	return "UTC"
 }
 
 func nestedType(t *native.Type, zone string) (_ arrow.DataType, err error) {
@@ -154,7 +171,8 @@ func nearestName(field arrow.Field) string {
 	name := field.Type.String()
 	switch t := field.Type.(type) {
 	case arrow.ExtensionType:
-		if name = "UUID"; t.ExtensionName() != "arrow.uuid" {
+		name = "UUID"
+		if t.ExtensionName() != "arrow.uuid" {
 			return nearestName(arrow.Field{Type: t.StorageType(), Nullable: field.Nullable})
 		}
 	case *arrow.DictionaryType:

@@ -1,9 +1,12 @@
 package native
 
 import (
+	"math"
 	"slices"
 
-	"github.com/chnative/chnative/internal/wire"
+	"github.com/chnative/chnative/internal/limited"
+	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/vector"
 )
 
 // Offsets has, for each row, the index at which its elements end.
@@ -30,18 +33,15 @@ func (o Offsets) appendRange(src Offsets, lo, hi int) Offsets {
 
 // readOffsets returns no offsets after an error.
 func (d *decoder) readOffsets(reuse Offsets, rows int) Offsets {
-	if !d.charge(rows, 8) {
-		return nil
-	}
-	offsets := wire.View[uint64](d.Append(wire.Bytes(reuse[:cap(reuse)])[:0], 8*rows))
+	offsets := mem.FromBytes[uint64](d.Append(mem.Bytes(reuse[:cap(reuse)])[:0], rows, 8))
 	switch {
 	case d.Err() != nil, rows == 0:
 		return nil
 	case !slices.IsSorted(offsets):
 		d.Failf("offsets decrease")
 		return nil
-	case offsets[rows-1] > uint64(d.budget):
-		d.charge(clampInt(offsets[rows-1]), 2)
+	case offsets[rows-1] > uint64(d.Budget()):
+		d.Charge(math.MaxInt, 2) // for its error
 		return nil
 	}
 	return offsets
@@ -102,13 +102,13 @@ func (c *ArrayColumn) encode(e *encoder) func() {
 	}
 	values := c.Values.encode(e)
 	return func() {
-		e.Raw(wire.Bytes(c.Offsets))
+		e.Raw(mem.Bytes(c.Offsets))
 		values()
 	}
 }
 
 func (c *ArrayColumn) readValue(d *decoder) {
-	d.repeat(func() { c.Values.readValue(d) })
+	d.Repeat(func() { c.Values.readValue(d) })
 	c.Offsets = append(c.Offsets, uint64(c.Values.Len()))
 }
 
@@ -118,4 +118,22 @@ func (c *ArrayColumn) writeValue(e *encoder, row int) {
 	for i := lo; i < hi; i++ {
 		c.Values.writeValue(e, i)
 	}
+}
+
+func (t *Type) planes() vector.Planes {
+	return vector.Planes{Dimension: t.Dimension, Stride: t.stride, Width: t.Elems[0].Width}
+}
+
+func (c *ArrayColumn) readPlanes(d *decoder, rows int) {
+	planes := d.Borrow(rows, limited.ClampInt(c.t.planes().RowSize()))
+	if len(planes) > 0 {
+		c.AppendZeros(rows)
+		c.t.planes().Join(c.Values.(*FixedColumn).Data, planes)
+	}
+}
+
+func (c *ArrayColumn) writePlanes(e *encoder) {
+	planes := make([]byte, uint64(c.Len())*c.t.planes().RowSize())
+	c.t.planes().Split(planes, c.Values.(*FixedColumn).Data)
+	e.Raw(planes)
 }

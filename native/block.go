@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chnative/chnative/internal/sqltext"
-	"github.com/chnative/chnative/internal/wire"
+	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/vector"
 )
 
 // A Block is some rows of a table, a column at a time. One without rows is a
@@ -55,11 +55,13 @@ type BlockInfo struct {
 
 // NewBlock returns an empty block of a structure such as "id UInt64, tags Array(String)".
 func NewBlock(structure string) (*Block, error) {
-	b, p := new(Block), typeParser{Lexer: sqltext.NewLexer(structure), text: structure, maxDepth: DefaultMaxDepth}
+	b := new(Block)
+	p := newTypeParser(structure, DefaultMaxDepth)
 	for more := true; more; more = p.Accept(",") {
-		b.Fields = append(b.Fields, Field{Name: p.path(), Column: NewColumn(p.parse(0))})
+		b.Fields = append(b.Fields, Field{Name: p.path(), Column: NewColumn(internType(p.parse(0)))})
 	}
-	if p.expectEnd(); p.err != nil {
+	p.expectEnd()
+	if p.err != nil {
 		return nil, fmt.Errorf("native: structure %.200q: %w", structure, p.err)
 	}
 	return b, nil
@@ -106,7 +108,8 @@ func (b *Block) Header() *Block {
 // Clone returns a copy, which outlives a borrowed block.
 func (b *Block) Clone() *Block {
 	clone := b.Header()
-	clone.Info, clone.Info.DelayedBuckets = b.Info, slices.Clone(b.Info.DelayedBuckets)
+	clone.Info = b.Info
+	clone.Info.DelayedBuckets = slices.Clone(b.Info.DelayedBuckets)
 	for i, f := range b.Fields {
 		clone.Fields[i].Column.AppendRange(f.Column, 0, f.Column.Len())
 		clone.Fields[i].Layout = f.Layout
@@ -121,11 +124,11 @@ func (b *Block) Clone() *Block {
 func (b *Block) AppendRows(src *Block, rows []uint32) {
 	for i := range b.Fields {
 		to, from := &b.Fields[i], &src.Fields[i]
-		if to.Missing != nil || from.Missing != nil {
-			to.Missing = appendZeros(to.Missing, to.Column.Len()+len(rows)-len(to.Missing))
-		}
 		if from.Missing != nil {
-			gatherValues(to.Missing[to.Column.Len():], from.Missing, rows)
+			to.Missing = vector.AppendZeros(to.Missing, to.Column.Len()-len(to.Missing))
+			to.Missing = vector.Gather(to.Missing, from.Missing, rows)
+		} else if to.Missing != nil {
+			to.Missing = vector.AppendZeros(to.Missing, len(rows))
 		}
 		gather(to.Column, from.Column, rows)
 	}
@@ -158,23 +161,5 @@ func Values[T ~bool | ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uin
 	if want := reflect.TypeFor[T](); c.Type().Storage() != want.Kind() {
 		return nil, fmt.Errorf("native: column %q is %v, which is not stored as %v", name, c.Type(), want)
 	}
-	return slices.Clip(wire.View[T](c.(*FixedColumn).Data)), nil
-}
-
-// Storage returns the kind of Go number that has the layout of t's values, or
-// reflect.Invalid if there is none.
-func (t *Type) Storage() reflect.Kind {
-	switch t.Kind {
-	case KindBool:
-		return reflect.Bool
-	case KindFloat32:
-		return reflect.Float32
-	case KindFloat64:
-		return reflect.Float64
-	case KindUInt8, KindUInt16, KindUInt32, KindUInt64, KindDate, KindDateTime, KindIPv4:
-		return [...]reflect.Kind{1: reflect.Uint8, 2: reflect.Uint16, 4: reflect.Uint32, 8: reflect.Uint64}[t.Width]
-	case KindInt8, KindInt16, KindInt32, KindInt64, KindDate32, KindDateTime64, KindTime, KindTime64, KindInterval, KindEnum8, KindEnum16, KindDecimal:
-		return [...]reflect.Kind{1: reflect.Int8, 2: reflect.Int16, 4: reflect.Int32, 8: reflect.Int64, 32: reflect.Invalid}[t.Width]
-	}
-	return reflect.Invalid
+	return slices.Clip(mem.FromBytes[T](c.(*FixedColumn).Data)), nil
 }

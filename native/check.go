@@ -1,12 +1,13 @@
 package native
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+
+	"github.com/chnative/chnative/internal/limited"
+	"github.com/chnative/chnative/internal/vector"
 )
 
 // Check returns an error unless the block is well formed: each column has the
@@ -135,12 +136,8 @@ func (k checker) fixed(c *FixedColumn) error {
 	return nil
 }
 
-func areFlags(flags []byte) bool {
-	return bytes.Count(flags, []byte{0})+bytes.Count(flags, []byte{1}) == len(flags)
-}
-
 func checkFlags(what string, flags []byte) error {
-	if !areFlags(flags) {
+	if !vector.AreFlags(flags) {
 		return fmt.Errorf("%s is neither 0 nor 1", what)
 	}
 	return nil
@@ -153,25 +150,10 @@ func (k checker) strings(c *StringColumn) error {
 	if !k.values {
 		return nil
 	}
-	data, start := c.Data, 0
-	for row, end := range c.Ends {
-		// Most strings have a length of one byte.
-		short := uint(start) < uint(len(data)) && int(int8(data[start])) == end-start-1 && end > start
-		if !short && !isPrefixed(data, start, end) {
-			return fmt.Errorf("string %d does not start with its length", row)
-		}
-		start = end
+	if row := vector.FirstBadString(c.Data, c.Ends); row >= 0 {
+		return fmt.Errorf("string %d does not start with its length", row)
 	}
 	return nil
-}
-
-// isPrefixed reports whether data[start:end] is a length and that many bytes.
-func isPrefixed(data []byte, start, end int) bool {
-	if start >= end || end > len(data) {
-		return false
-	}
-	size, prefix := binary.Uvarint(data[start:end])
-	return prefix > 0 && size == uint64(end-start-prefix)
 }
 
 func (k checker) indexes(what string, indexes []uint32, limit int) error {
@@ -194,7 +176,7 @@ func (k checker) offsets(o Offsets) (int, error) {
 	if len(o) == 0 {
 		return 0, nil
 	}
-	return clampInt(o[len(o)-1]), nil
+	return limited.ClampInt(o[len(o)-1]), nil
 }
 
 func (k checker) array(c *ArrayColumn) error {
@@ -226,7 +208,7 @@ func (k checker) variant(c *VariantColumn) error {
 	if len(c.Positions) != len(c.Tags) {
 		return fmt.Errorf("%v has %d positions for %d tags", c.t, len(c.Positions), len(c.Tags))
 	}
-	counts := appendRepeated(nil, anyLength, len(types))
+	counts := vector.AppendRepeated(nil, anyLength, len(types))
 	if k.values {
 		clear(counts)
 		if err := c.countPositions(counts); err != nil {

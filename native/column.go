@@ -1,9 +1,8 @@
 package native
 
 import (
-	"encoding/binary"
-
-	"github.com/chnative/chnative/internal/wire"
+	"cmp"
+	"math"
 )
 
 // A Column holds the values of one type. Its type's [Kind] decides its form:
@@ -129,6 +128,7 @@ func (all columns) encode(e *encoder) func() {
 	return inTurn(parts)
 }
 
+// inTurn returns a function that calls each of parts.
 func inTurn(parts []func()) func() {
 	return func() {
 		for _, data := range parts {
@@ -139,96 +139,28 @@ func inTurn(parts []func()) func() {
 
 // zeroSize returns the bytes that AppendZeros adds for each row.
 func zeroSize(t *Type) int {
-	size := max(t.Width, 1)
+	size := uint64(1)
 	switch t.Kind {
 	case KindQBit:
-		return 8 + t.Dimension*t.Elems[0].Width
-	case KindNullable, KindTuple, KindJSON:
+		size = 8 + uint64(t.Dimension)*uint64(t.Elems[0].Width)
+	case KindLowCardinality:
+		size = 4 + 4*uint64(t.Base().Width) // the first also makes a dictionary and its index
+	case KindJSON:
+		size = 8
+		fallthrough
+	case KindNullable, KindTuple:
 		for _, e := range t.Elems {
-			size = clampInt(uint64(size) + uint64(zeroSize(e)))
-		}
-		return size
-	}
-	if t.Width == 0 {
-		return 9
-	}
-	return size
-}
-
-func appendZeros[T any](s []T, n int) []T {
-	s = wire.Extend(s, n)
-	clear(s[len(s)-n:])
-	return s
-}
-
-func appendRepeated[T any](s []T, v T, n int) []T {
-	s = wire.Extend(s, n)
-	for i, added := 0, s[len(s)-n:]; i < len(added); i++ {
-		added[i] = v
-	}
-	return s
-}
-
-// readIndexes appends n numbers of width bytes and returns the largest.
-func (d *decoder) readIndexes(dst []uint32, n, width int) (_ []uint32, largest uint64) {
-	const piece = 4096
-	for ; n > 0 && d.charge(min(n, piece), 4); n -= piece {
-		raw := d.Next(min(n, piece)*width, &d.scratch)
-		dst = wire.Extend(dst, len(raw)/width)
-		out := dst[len(dst)-len(raw)/width:]
-		largest = max(largest, widen(out, raw, width))
-	}
-	return dst, largest
-}
-
-// widen fills out with the numbers of width bytes in raw, and returns the largest.
-func widen(out []uint32, raw []byte, width int) (largest uint64) {
-	switch width {
-	case 1:
-		for i, v := range raw[:len(out)] {
-			out[i], largest = uint32(v), max(largest, uint64(v))
-		}
-	case 2:
-		for i := range out {
-			v := binary.LittleEndian.Uint16(raw[2*i:])
-			out[i], largest = uint32(v), max(largest, uint64(v))
+			size += uint64(zeroSize(e))
 		}
 	default:
-		for i := range out {
-			v := uint64(wire.Int(raw[i*width:(i+1)*width], false))
-			out[i], largest = uint32(v), max(largest, v)
-		}
+		size = uint64(cmp.Or(t.Width, 9))
 	}
-	return largest
+	return int(min(size, math.MaxInt32))
 }
 
-// indexWidth returns the bytes needed to tell count things apart.
-func indexWidth(count int) int {
-	switch {
-	case count <= 1<<8:
-		return 1
-	case count <= 1<<16:
-		return 2
-	}
-	return 4
-}
-
-// indexes writes numbers of width bytes, with limit in place of any above it.
-func (e *encoder) indexes(indexes []uint32, width int, limit uint32) {
-	e.Buf = wire.Extend(e.Buf, len(indexes)*width)
-	out := e.Buf[len(e.Buf)-len(indexes)*width:]
-	switch width {
-	case 1:
-		for i, v := range indexes {
-			out[i] = byte(min(v, limit))
-		}
-	case 2:
-		for i, v := range indexes {
-			binary.LittleEndian.PutUint16(out[2*i:], uint16(min(v, limit)))
-		}
-	default:
-		for i, v := range indexes {
-			binary.LittleEndian.PutUint32(out[4*i:], min(v, limit))
-		}
+// appendZero adds the zero that the row-wise encoding has no bytes for.
+func (d *decoder) appendZero(c Column) {
+	if d.Grow(1, zeroSize(c.Type())) {
+		c.AppendZeros(1)
 	}
 }

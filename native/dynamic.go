@@ -26,8 +26,9 @@ func (c *VariantColumn) readTypes(d *decoder) {
 	if version == dynamicV1 {
 		d.Uvarint()
 	}
-	n := d.length()
-	if c.flattened = version == dynamicFlattened; !c.flattened && n > maxListedTypes {
+	n := d.Length()
+	c.flattened = version == dynamicFlattened
+	if !c.flattened && n > maxListedTypes {
 		d.Failf("Dynamic lists %d types, more than %d", n, maxListedTypes)
 	}
 	for i := 0; i < n && d.Err() == nil; i++ {
@@ -48,20 +49,21 @@ func (c *VariantColumn) listedMember(d *decoder, t *Type) int {
 	if member < 0 {
 		d.Failf("Dynamic cannot hold %v", t)
 	} else if member == known {
-		d.charge(1+t.depth+len(t.Elems), typeCost)
+		d.Charge(1+t.depth+len(t.Elems), typeCost)
 	}
 	return member
 }
 
 // withShared returns members and a new SharedVariant, in discriminator order.
-func withShared(members []Column) (all []Column, shared int) {
-	all, names := slices.Clone(members), make([]string, len(members))
+func withShared(members []Column) (all []Column, index int) {
+	all = slices.Clone(members)
+	names := make([]string, len(members))
 	for i, member := range members {
 		names[i] = member.Type().String()
 	}
 	sortTogether(names, all)
-	shared, _ = slices.BinarySearch(names, sharedVariant)
-	return slices.Insert(all, shared, NewColumn(plainTypes["string"])), shared
+	index, _ = slices.BinarySearch(names, sharedVariant)
+	return slices.Insert(all, index, NewColumn(plainTypes["string"])), index
 }
 
 // unpackShared gives the types in SharedVariant members of their own.
@@ -80,7 +82,9 @@ func (c *VariantColumn) unpackShared(d *decoder) {
 	for i, member := range c.Members {
 		c.Members[i] = NewColumn(member.Type())
 	}
-	c.Tags, c.Positions = nil, nil
+	c.Tags = nil
+	c.Positions = nil
+	d.Copy(packed.Size(), 1)
 	var value wire.Reader
 	for row := 0; row < packed.Len() && d.Err() == nil; row++ {
 		if packed.Tags[row] != uint32(c.shared) {
@@ -88,7 +92,7 @@ func (c *VariantColumn) unpackShared(d *decoder) {
 			continue
 		}
 		value.ResetBytes(shared.At(int(packed.Positions[row])))
-		d.within(&value, "shared variant", func() { c.readValue(d) })
+		d.Within(&value, "shared variant", func() { c.readValue(d) })
 	}
 }
 
@@ -139,11 +143,4 @@ func (e *encoder) typeList(members []Column) {
 	for _, member := range members {
 		e.typeName(member.Type())
 	}
-}
-
-// value returns a row in the row-wise encoding, valid until the next call.
-func (e *encoder) value(c Column, row int) []byte {
-	e.Buf = e.Buf[:0]
-	c.writeValue(e, row)
-	return e.Buf
 }

@@ -2,6 +2,8 @@ package native
 
 import (
 	"math/bits"
+
+	"github.com/chnative/chnative/internal/vector"
 )
 
 // placeholder is the byte that stands for a row of Nothing or Tuple().
@@ -15,7 +17,9 @@ type FixedColumn struct {
 }
 
 // At returns the bytes of a row.
-func (c *FixedColumn) At(row int) []byte { return c.Data[row*c.t.Width : (row+1)*c.t.Width] }
+func (c *FixedColumn) At(row int) []byte {
+	return c.Data[row*c.t.Width : (row+1)*c.t.Width]
+}
 
 // Append adds a row, which must be [Type.Width] bytes long.
 func (c *FixedColumn) Append(value []byte) { c.Data = append(c.Data, value...) }
@@ -35,7 +39,9 @@ func (c *FixedColumn) Size() int { return len(c.Data) }
 func (c *FixedColumn) Truncate(n int) { c.Data = c.Data[:n*c.t.Width] }
 
 // AppendZeros implements [Column].
-func (c *FixedColumn) AppendZeros(n int) { c.Data = appendZeros(c.Data, n*c.t.Width) }
+func (c *FixedColumn) AppendZeros(n int) {
+	c.Data = vector.AppendZeros(c.Data, n*c.t.Width)
+}
 
 // AppendRange implements [Column].
 func (c *FixedColumn) AppendRange(src Column, lo, hi int) {
@@ -45,28 +51,16 @@ func (c *FixedColumn) AppendRange(src Column, lo, hi int) {
 func (c *FixedColumn) readPrefix(*decoder) {}
 
 func (c *FixedColumn) readData(d *decoder, rows int) {
-	if !d.charge(rows, c.t.Width) {
-		return
-	}
 	start := len(c.Data)
-	if c.Data = d.Append(c.Data, rows*c.t.Width); c.t.Kind == KindBool {
-		normalizeFlags(c.Data[start:])
-	}
-}
-
-// normalizeFlags turns any non-zero byte into 1, so that it is a valid Go bool.
-func normalizeFlags(flags []byte) {
-	if areFlags(flags) {
-		return
-	}
-	for i, b := range flags {
-		flags[i] = min(b, 1)
+	c.Data = d.Append(c.Data, rows, c.t.Width)
+	if c.t.Kind == KindBool {
+		vector.NormalizeFlags(c.Data[start:])
 	}
 }
 
 func (c *FixedColumn) encode(e *encoder) func() {
 	if c.t.Kind == KindNothing {
-		return func() { e.Buf = appendRepeated(e.Buf, placeholder, len(c.Data)) }
+		return func() { e.Buf = vector.AppendRepeated(e.Buf, placeholder, len(c.Data)) }
 	}
 	return func() { e.Raw(c.Data) }
 }

@@ -1,9 +1,8 @@
 package native
 
 import (
-	"math"
-	"math/bits"
-
+	"github.com/chnative/chnative/internal/limited"
+	"github.com/chnative/chnative/internal/vector"
 	"github.com/chnative/chnative/internal/wire"
 )
 
@@ -15,16 +14,13 @@ const (
 	revisionDateTimeZone   = 54337
 	revisionLowCardinality = 54405
 	revisionStateVersions  = 54452
-	revisionKinds          = 54454
-	revisionSparse         = 54465
+	revisionKinds          = 54454 // and sparse columns
 	revisionDynamicV2      = 54473
 	revisionDetached       = 54478
 	revisionBuckets        = 54480
 	revisionReplicated     = 54482
 	revisionNullableSparse = 54483
-	revisionQuantileState  = 54491
 	revisionStringOffsets  = 54492
-	revisionUniqState      = 54493
 )
 
 // A Format is what both ends of a stream must agree on, because the stream
@@ -40,7 +36,7 @@ type Format struct {
 
 // The defaults of [Limits].
 const (
-	DefaultMaxBlockSize = math.MaxInt32
+	DefaultMaxBlockSize = limited.DefaultMaxSize
 	DefaultMaxDepth     = 1000
 )
 
@@ -48,6 +44,11 @@ const (
 type Limits struct {
 	// MaxBlockSize limits the bytes that one block takes in memory, after
 	// sparse and replicated columns have been expanded.
+	//
+	// Left at zero, it is DefaultMaxBlockSize, and a block must also stay in
+	// proportion to its bytes: it may expand by 128 MiB, by 4 KiB for each byte
+	// of data, and by 4 MiB for each sparse column (20 MiB on a connection).
+	// Any other value is the only limit.
 	MaxBlockSize int
 	// MaxDepth limits how deeply types and values nest.
 	MaxDepth int
@@ -58,70 +59,24 @@ const typeCost = 512
 
 // A decoder reads within the limits of one block.
 type decoder struct {
-	*wire.Reader
+	limited.Reader
 	Format
-	Limits
-	budget  int // the bytes that the block may still take
-	depth   int
-	scratch []byte
+	// sparseAllowance is how far each sparse column may expand for nothing.
+	sparseAllowance int
 }
 
-// charge takes n values of width bytes from the budget, and reports whether to go on.
-func (d *decoder) charge(n, width int) bool {
-	if high, size := bits.Mul(uint(n), uint(width)); high > 0 || size > uint(d.budget) {
-		d.Failf("block is larger than the limit of %d bytes (MaxBlockSize, max_block_bytes in a DSN)", d.MaxBlockSize)
-	} else {
-		d.budget -= n * width
+// readIndexes appends n numbers of width bytes and returns the largest.
+func (d *decoder) readIndexes(dst []uint32, n, width int) (_ []uint32, largest uint64) {
+	const piece = 4096
+	for ; n > 0 && d.Charge(min(n, piece), max(4-width, 0)); n -= piece {
+		var top uint64
+		dst, top = vector.Widen(dst, d.Borrow(min(n, piece), width), width)
+		largest = max(largest, top)
 	}
-	return d.Err() == nil
+	return dst, largest
 }
 
-// enter counts a level of nesting that the data, not the type, decides.
-func (d *decoder) enter() bool {
-	if d.depth++; d.depth > d.MaxDepth {
-		d.Fail(errTooDeep(d.MaxDepth))
-	}
-	return d.Err() == nil
-}
-
-func (d *decoder) leave() { d.depth-- }
-
-func (d *decoder) length() int { return clampInt(d.Uvarint()) }
-
-// borrow returns the next n values of width bytes, valid until the next read.
-func (d *decoder) borrow(n, width int) []byte {
-	if !d.charge(n, width) {
-		return nil
-	}
-	return d.Next(n*width, &d.scratch)
-}
-
-func (d *decoder) text() string { return string(d.borrow(d.length(), 1)) }
-
-// repeat reads a count and calls item that many times.
-func (d *decoder) repeat(item func()) {
-	for n := d.length(); n > 0 && d.charge(1, 16); n-- {
-		item()
-	}
-}
-
-// within runs read on data, which it must use up, in place of the stream.
-func (d *decoder) within(data *wire.Reader, what string, read func()) {
-	outer := d.Reader
-	if outer.Err() != nil {
-		return
-	}
-	d.Reader = data
-	read()
-	d.Reader = outer
-	// Only the outer stream can be cut short, so the inner error is not wrapped.
-	if !data.AtEOF() && data.Err() == nil {
-		d.Failf("%s has bytes left over", what)
-	} else if data.Err() != nil {
-		d.Failf("%s: %v", what, data.Err())
-	}
-}
-
+// An encoder writes a block, and keeps its first error.
 type encoder struct {
 	*wire.Writer
 	Format
@@ -129,9 +84,9 @@ type encoder struct {
 }
 
 // inMemory returns an encoder that collects its bytes, and shares e's error.
-func (e *encoder) inMemory() *encoder { return &encoder{new(wire.Writer), e.Format, e.failure} }
-
-func (e *encoder) err() error { return *e.failure }
+func (e *encoder) inMemory() *encoder {
+	return &encoder{new(wire.Writer), e.Format, e.failure}
+}
 
 func (e *encoder) fail(err error) {
 	if *e.failure == nil {
@@ -144,4 +99,16 @@ func (e *encoder) strings(list []string) {
 	for _, s := range list {
 		e.String(s)
 	}
+}
+
+// indexes writes numbers of width bytes, with limit in place of any above it.
+func (e *encoder) indexes(indexes []uint32, width int, limit uint32) {
+	e.Buf = vector.Narrow(e.Buf, indexes, width, limit)
+}
+
+// value returns a row in the row-wise encoding, valid until the next call.
+func (e *encoder) value(c Column, row int) []byte {
+	e.Buf = e.Buf[:0]
+	c.writeValue(e, row)
+	return e.Buf
 }

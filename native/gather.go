@@ -3,6 +3,7 @@ package native
 import (
 	"slices"
 
+	"github.com/chnative/chnative/internal/vector"
 	"github.com/chnative/chnative/internal/wire"
 )
 
@@ -10,18 +11,17 @@ import (
 func gather(dst, src Column, rows []uint32) {
 	switch dst := dst.(type) {
 	case *FixedColumn:
-		start := len(dst.Data)
-		dst.Data = wire.Extend(dst.Data, len(rows)*dst.t.Width)
-		gatherCells(dst.Data[start:], src.(*FixedColumn).Data, dst.t.Width, rows)
+		dst.Data = vector.GatherCells(dst.Data, src.(*FixedColumn).Data, dst.t.Width, rows)
 	case *StringColumn:
 		dst.gather(src.(*StringColumn), rows)
 	case *NullableColumn:
 		from := src.(*NullableColumn)
-		dst.Nulls = appendGathered(dst.Nulls, from.Nulls, rows)
+		dst.Nulls = vector.Gather(dst.Nulls, from.Nulls, rows)
 		gather(dst.Values, from.Values, rows)
 	case *LowCardinalityColumn:
-		from, start := src.(*LowCardinalityColumn), len(dst.Keys)
-		dst.Keys = appendGathered(dst.Keys, from.Keys, rows)
+		from := src.(*LowCardinalityColumn)
+		start := len(dst.Keys)
+		dst.Keys = vector.Gather(dst.Keys, from.Keys, rows)
 		dst.adoptKeys(dst.Keys[start:], from)
 	case *ArrayColumn:
 		dst.gather(src.(*ArrayColumn), rows)
@@ -39,42 +39,6 @@ func (all columns) gather(src []Column, rows []uint32) {
 	for i, c := range all {
 		gather(c, src[i], rows)
 	}
-}
-
-func gatherCells(dst, src []byte, width int, rows []uint32) {
-	switch width {
-	case 1:
-		gatherValues(dst, src, rows)
-	case 2:
-		gatherAs[[2]byte](dst, src, rows)
-	case 4:
-		gatherAs[[4]byte](dst, src, rows)
-	case 8:
-		gatherAs[[8]byte](dst, src, rows)
-	case 16:
-		gatherAs[[16]byte](dst, src, rows)
-	default:
-		for i, row := range rows {
-			copy(dst[i*width:(i+1)*width], src[int(row)*width:])
-		}
-	}
-}
-
-func gatherAs[T any](dst, src []byte, rows []uint32) {
-	gatherValues(wire.View[T](dst), wire.View[T](src), rows)
-}
-
-func gatherValues[T any](dst, src []T, rows []uint32) {
-	for i, row := range rows {
-		dst[i] = src[row]
-	}
-}
-
-func appendGathered[T any](dst, src []T, rows []uint32) []T {
-	start := len(dst)
-	dst = wire.Extend(dst, len(rows))
-	gatherValues(dst[start:], src, rows)
-	return dst
 }
 
 func (c *StringColumn) gather(from *StringColumn, rows []uint32) {
@@ -130,8 +94,8 @@ func (c *ArrayColumn) gather(from *ArrayColumn, rows []uint32) {
 
 func (c *VariantColumn) gather(from *VariantColumn, rows []uint32) {
 	start := len(c.Tags)
-	c.Tags = appendGathered(c.Tags, from.Tags, rows)
-	c.Positions = appendGathered(c.Positions, from.Positions, rows)
+	c.Tags = vector.Gather(c.Tags, from.Tags, rows)
+	c.Positions = vector.Gather(c.Positions, from.Positions, rows)
 	r := resolver{sources: from.Members}
 	r.resolve(c, start)
 }
@@ -143,26 +107,8 @@ func (c *JSONColumn) gather(from *JSONColumn, rows []uint32) {
 	}
 	entries := from.Offsets.elements(rows, c.Offsets.gather(from.Offsets, rows))
 	start := len(c.Paths)
-	c.Paths = appendGathered(c.Paths, from.Paths, entries)
+	c.Paths = vector.Gather(c.Paths, from.Paths, entries)
 	c.adoptPaths(c.Paths[start:], from)
 	c.Values.gather(from.Values, entries)
 	columns(c.Typed).gather(from.Typed, rows)
-}
-
-// renumber replaces each index, all of which are below limit, with what
-// translate returns for it. It asks once for each, unless indexes are few.
-func renumber(indexes []uint32, limit int, translate func(uint32) uint32) {
-	if len(indexes) < 8+limit/16 {
-		for i, index := range indexes {
-			indexes[i] = translate(index)
-		}
-		return
-	}
-	known := make([]uint32, limit) // one more than the result, or 0
-	for i, index := range indexes {
-		if known[index] == 0 {
-			known[index] = translate(index) + 1
-		}
-		indexes[i] = known[index] - 1
-	}
 }

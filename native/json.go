@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"github.com/chnative/chnative/internal/lookup"
-	"github.com/chnative/chnative/internal/wire"
+	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/vector"
 )
 
 // A JSONColumn holds objects as flat, dotted paths and their values. A row has
@@ -28,7 +29,7 @@ type JSONColumn struct {
 	flattened bool
 	prefix    jsonPrefix
 	byName    lookup.Table
-	used      highWater // of Paths
+	used      vector.HighWater // of Paths
 }
 
 func newJSONColumn(t *Type) *JSONColumn {
@@ -47,7 +48,8 @@ func (c *JSONColumn) Path(entry int) string { return c.Names[c.Paths[entry]] }
 func (c *JSONColumn) PathIndex(path []byte) uint32 {
 	index, ok := c.byName.Find(path)
 	if !ok {
-		index, c.Names = uint32(len(c.Names)), append(c.Names, string(path))
+		index = uint32(len(c.Names))
+		c.Names = append(c.Names, string(path))
 		c.byName.Set(path, index)
 	}
 	return index
@@ -73,9 +75,9 @@ func (c *JSONColumn) Truncate(n int) {
 		c.flattened = false
 		c.byName.Reset()
 	}
-	keep := c.used.after(c.Paths)
+	keep := c.used.After(c.Paths)
 	for i := len(c.Names) - 1; i >= keep && n > 0; i-- {
-		c.byName.Delete(wire.StringBytes(c.Names[i]))
+		c.byName.Delete(mem.StringBytes(c.Names[i]))
 	}
 	clear(c.Names[keep:])
 	c.Names = c.Names[:keep]
@@ -89,7 +91,7 @@ func (c *JSONColumn) AppendZeros(n int) {
 		}
 		return
 	}
-	c.Offsets = appendRepeated(c.Offsets, uint64(len(c.Paths)), n)
+	c.Offsets = vector.AppendRepeated(c.Offsets, uint64(len(c.Paths)), n)
 	columns(c.Typed).appendZeros(n)
 }
 
@@ -111,8 +113,8 @@ func (c *JSONColumn) AppendRange(src Column, lo, hi int) {
 
 // adoptPaths turns indexes of another column's Names into indexes of c's.
 func (c *JSONColumn) adoptPaths(paths []uint32, from *JSONColumn) {
-	renumber(paths, len(from.Names), func(path uint32) uint32 {
-		return c.PathIndex(wire.StringBytes(from.Names[path]))
+	vector.Renumber(paths, len(from.Names), func(path uint32) uint32 {
+		return c.PathIndex(mem.StringBytes(from.Names[path]))
 	})
 }
 
@@ -125,9 +127,12 @@ type jsonEntry struct {
 
 // sortEntries also refuses a path that is repeated.
 func (c *JSONColumn) sortEntries(d *decoder, entries []jsonEntry) {
-	slices.SortFunc(entries, func(a, b jsonEntry) int { return strings.Compare(c.Names[a.path], c.Names[b.path]) })
+	slices.SortFunc(entries, func(a, b jsonEntry) int {
+		return strings.Compare(c.Names[a.path], c.Names[b.path])
+	})
 	for i, entry := range entries {
-		if _, typed := slices.BinarySearch(c.t.Names, c.Names[entry.path]); typed || i > 0 && entry.path == entries[i-1].path {
+		_, typed := slices.BinarySearch(c.t.Names, c.Names[entry.path])
+		if typed || i > 0 && entry.path == entries[i-1].path {
 			d.Failf("JSON path %q is repeated", c.Names[entry.path])
 		}
 	}
@@ -135,11 +140,12 @@ func (c *JSONColumn) sortEntries(d *decoder, entries []jsonEntry) {
 
 func (c *JSONColumn) readValue(d *decoder) {
 	var entries []jsonEntry
-	values, rows := &VariantColumn{typed: c.Values.typed}, len(c.Offsets)
-	d.repeat(func() {
-		path := d.text()
+	values := &VariantColumn{typed: c.Values.typed}
+	rows := len(c.Offsets)
+	d.Repeat(func() {
+		path := d.Text()
 		if i, typed := slices.BinarySearch(c.t.Names, path); !typed {
-			entries = append(entries, jsonEntry{c.PathIndex(wire.StringBytes(path)), values, values.Len() - rows})
+			entries = append(entries, jsonEntry{c.PathIndex(mem.StringBytes(path)), values, values.Len() - rows})
 			values.readValue(d)
 		} else if c.Typed[i].Len() == rows {
 			c.Typed[i].readValue(d)
@@ -148,12 +154,12 @@ func (c *JSONColumn) readValue(d *decoder) {
 		}
 	})
 	for _, typed := range c.Typed {
-		if typed.Len() == rows && d.charge(1, zeroSize(typed.Type())) {
-			typed.AppendZeros(1)
+		if typed.Len() == rows {
+			d.appendZero(typed)
 		}
 	}
 	c.sortEntries(d, entries)
-	if !d.charge(len(entries), 12) {
+	if !d.Charge(len(entries), 12) || !d.Copy(values.Size(), 1) {
 		return
 	}
 	for _, entry := range entries {

@@ -4,7 +4,9 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/chnative/chnative/internal/limited"
 	"github.com/chnative/chnative/internal/lookup"
+	"github.com/chnative/chnative/internal/vector"
 )
 
 const (
@@ -28,7 +30,7 @@ type LowCardinalityColumn struct {
 	// index has the keys of the first indexed entries.
 	index   lookup.Table
 	indexed int
-	used    highWater // of Keys
+	used    vector.HighWater // of Keys
 }
 
 // A dictionary is either kind of column that Dictionary can be.
@@ -39,7 +41,9 @@ type dictionary interface {
 }
 
 // Append adds a row, given as the bytes that Dictionary holds for it.
-func (c *LowCardinalityColumn) Append(value []byte) { c.Keys = append(c.Keys, c.Key(value)) }
+func (c *LowCardinalityColumn) Append(value []byte) {
+	c.Keys = append(c.Keys, c.Key(value))
+}
 
 // Key returns the index of value in Dictionary, where it adds it if need be.
 func (c *LowCardinalityColumn) Key(value []byte) uint32 {
@@ -47,7 +51,8 @@ func (c *LowCardinalityColumn) Key(value []byte) uint32 {
 		return key
 	}
 	dict := c.Dictionary.(dictionary)
-	if c.indexed = max(c.indexed, c.reserve()); c.indexed < dict.Len() {
+	c.indexed = max(c.indexed, c.reserve())
+	if c.indexed < dict.Len() {
 		for ; c.indexed < dict.Len(); c.indexed++ {
 			c.index.Set(dict.At(c.indexed), uint32(c.indexed))
 		}
@@ -87,7 +92,7 @@ func (c *LowCardinalityColumn) Size() int { return 4*len(c.Keys) + c.Dictionary.
 // Truncate implements [Column].
 func (c *LowCardinalityColumn) Truncate(n int) {
 	c.Keys = c.Keys[:n]
-	keep := c.used.after(c.Keys)
+	keep := c.used.After(c.Keys)
 	if n == 0 {
 		c.index.Reset()
 		c.indexed = 0
@@ -106,7 +111,7 @@ func (c *LowCardinalityColumn) AppendZeros(n int) {
 	if c.reserve() == 0 {
 		key = c.Key(make([]byte, c.t.Base().Width))
 	}
-	c.Keys = appendRepeated(c.Keys, key, n)
+	c.Keys = vector.AppendRepeated(c.Keys, key, n)
 }
 
 // AppendRange implements [Column].
@@ -124,7 +129,7 @@ func (c *LowCardinalityColumn) adoptKeys(keys []uint32, from *LowCardinalityColu
 	}
 	first := uint32(c.reserve())
 	dict := from.Dictionary.(dictionary)
-	renumber(keys, dict.Len(), func(key uint32) uint32 {
+	vector.Renumber(keys, dict.Len(), func(key uint32) uint32 {
 		if key < first {
 			return 0
 		}
@@ -132,7 +137,9 @@ func (c *LowCardinalityColumn) adoptKeys(keys []uint32, from *LowCardinalityColu
 	})
 }
 
-func (c *LowCardinalityColumn) isNull(row int) bool { return c.Keys[row] == 0 && c.t.Nullable() }
+func (c *LowCardinalityColumn) isNull(row int) bool {
+	return c.Keys[row] == 0 && c.t.Nullable()
+}
 
 // Plain returns a copy of the column without LowCardinality.
 func (c *LowCardinalityColumn) Plain() Column {
@@ -168,15 +175,16 @@ func (c *LowCardinalityColumn) readData(d *decoder, rows int) {
 	size := d.Uint(8)
 	// A dictionary keeps the length-prefixed layout at every revision.
 	if text, ok := c.Dictionary.(*StringColumn); ok {
-		text.readPrefixed(d, clampInt(size))
+		text.readPrefixed(d, limited.ClampInt(size))
 	} else {
-		c.Dictionary.readData(d, clampInt(size))
+		c.Dictionary.readData(d, limited.ClampInt(size))
 	}
 	if keys := d.Uint(8); keys != uint64(rows) {
 		d.Failf("LowCardinality has %d keys for %d rows", keys, rows)
 	}
 	var largest uint64
-	if c.Keys, largest = d.readIndexes(c.Keys, rows, 1<<(flags&3)); largest >= size {
+	c.Keys, largest = d.readIndexes(c.Keys, rows, 1<<(flags&3))
+	if largest >= size {
 		d.Failf("LowCardinality key %d is outside its dictionary of %d", largest, size)
 	}
 }
@@ -187,7 +195,7 @@ func (c *LowCardinalityColumn) encode(e *encoder) func() {
 		if len(c.Keys) == 0 {
 			return
 		}
-		width := indexWidth(c.Dictionary.Len())
+		width := vector.IndexWidth(c.Dictionary.Len())
 		e.Uint(8, additionalKeys|updateDictionary|uint64(bits.TrailingZeros(uint(width))))
 		e.Uint(8, uint64(c.Dictionary.Len()))
 		c.Dictionary.encode(&encoder{Writer: e.Writer, failure: e.failure})()
@@ -198,16 +206,19 @@ func (c *LowCardinalityColumn) encode(e *encoder) func() {
 
 func (c *LowCardinalityColumn) readValue(d *decoder) {
 	if c.t.Nullable() && d.Byte() != 0 {
-		if d.charge(2, zeroSize(c.t.Base())) {
-			c.AppendZeros(1)
+		if c.Dictionary.Len() > 0 {
+			c.Keys = append(c.Keys, 0)
+		} else {
+			d.appendZero(c)
 		}
 		return
 	}
 	size := c.t.Base().Width
 	if size == 0 {
-		size = d.length()
+		size = d.Length()
 	}
-	if value := d.borrow(size, 1); d.charge(1, 4) {
+	value := d.Borrow(size, 1)
+	if d.Charge(1, 4) {
 		c.Append(value)
 	}
 }

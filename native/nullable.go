@@ -1,5 +1,7 @@
 package native
 
+import "github.com/chnative/chnative/internal/vector"
+
 // A NullableColumn adds NULL to another column.
 type NullableColumn struct {
 	typed
@@ -23,7 +25,7 @@ func (c *NullableColumn) Truncate(n int) {
 
 // AppendZeros implements [Column].
 func (c *NullableColumn) AppendZeros(n int) {
-	c.Nulls = appendRepeated(c.Nulls, 1, n)
+	c.Nulls = vector.AppendRepeated(c.Nulls, 1, n)
 	c.Values.AppendZeros(n)
 }
 
@@ -37,11 +39,9 @@ func (c *NullableColumn) AppendRange(src Column, lo, hi int) {
 func (c *NullableColumn) readPrefix(d *decoder) { c.Values.readPrefix(d) }
 
 func (c *NullableColumn) readData(d *decoder, rows int) {
-	if d.charge(rows, 1) {
-		c.Nulls = d.Append(c.Nulls, rows)
-		normalizeFlags(c.Nulls)
-		c.Values.readData(d, rows)
-	}
+	c.Nulls = d.Append(c.Nulls, rows, 1)
+	vector.NormalizeFlags(c.Nulls)
+	c.Values.readData(d, rows)
 }
 
 func (c *NullableColumn) encode(e *encoder) func() {
@@ -56,13 +56,14 @@ func (c *NullableColumn) readValue(d *decoder) {
 	if d.Byte() == 0 {
 		c.Nulls = append(c.Nulls, 0)
 		c.Values.readValue(d)
-	} else if d.charge(1, zeroSize(c.t)) {
-		c.AppendZeros(1)
+	} else {
+		d.appendZero(c)
 	}
 }
 
 func (c *NullableColumn) writeValue(e *encoder, row int) {
-	if e.Byte(c.Nulls[row]); c.Nulls[row] == 0 {
+	e.Byte(c.Nulls[row])
+	if c.Nulls[row] == 0 {
 		c.Values.writeValue(e, row)
 	}
 }

@@ -14,12 +14,29 @@ type Reader struct {
 	Format
 	Limits
 
-	d     decoder
-	block Block
+	d        decoder
+	block    Block
+	strained bool // the last block expanded far beyond its bytes
 }
 
 // NewReader returns a Reader of r, at revision 0 until told otherwise. It may read ahead.
-func NewReader(r io.Reader) *Reader { return &Reader{d: decoder{Reader: wire.NewReader(r)}} }
+func NewReader(r io.Reader) *Reader {
+	out := new(Reader)
+	out.d.Reader.Reader = wire.NewReader(r)
+	out.d.sparseAllowance = fileSparseAllowance
+	if _, isConnection := r.(*wire.Reader); isConnection {
+		out.d.sparseAllowance = connectionSparseAllowance
+	}
+	return out
+}
+
+// A sparse column of zeros takes a few bytes however long it is, and a wide table
+// has hundreds. These cover the server's usual block of 65,409 rows, and the
+// million rows that a query may ask for with max_block_size.
+const (
+	fileSparseAllowance       = 4 << 20
+	connectionSparseAllowance = 20 << 20
+)
 
 // Blocks yields each block that has columns, and stops at the first error.
 // A block is valid until the next one.
@@ -27,7 +44,11 @@ func (r *Reader) Blocks() iter.Seq2[*Block, error] {
 	return func(yield func(*Block, error) bool) {
 		for !r.d.AtEOF() {
 			b, err := r.ReadBlock()
-			if (err != nil || len(b.Fields) > 0) && !yield(b, err) || err != nil {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if len(b.Fields) > 0 && !yield(b, nil) {
 				return
 			}
 		}
@@ -42,27 +63,34 @@ func (r *Reader) ReadBlock() (*Block, error) {
 		return nil, io.EOF
 	}
 	d.Format = r.Format
-	d.Limits = Limits{cmp.Or(r.MaxBlockSize, DefaultMaxBlockSize), cmp.Or(r.MaxDepth, DefaultMaxDepth)}
-	d.budget = d.MaxBlockSize
-	if b.Info = (BlockInfo{}); d.Revision > 0 {
+	d.Start(r.MaxBlockSize, cmp.Or(r.MaxDepth, DefaultMaxDepth))
+	b.Info = BlockInfo{}
+	if d.Revision > 0 {
 		d.blockInfo(&b.Info)
 	}
-	count, rows := d.length(), d.length()
+	count := d.Length()
+	rows := d.Length()
 	if count == 0 && rows > 0 {
 		d.Failf("%d rows in no columns", rows)
 	}
 	if d.Err() != nil {
 		return nil, fmt.Errorf("native: block header: %w", d.Err())
 	}
-	for b.Fields = b.Fields[:0]; len(b.Fields) < count; {
+	if r.strained {
+		b.Fields = nil // or blocks that each expand another column would add up
+	}
+	b.Fields = b.Fields[:0]
+	for len(b.Fields) < count {
 		// The field that an earlier block left here lends its memory.
 		b.Fields = wire.Extend(b.Fields, 1)
 		f := &b.Fields[len(b.Fields)-1]
-		if d.field(f, rows); d.Err() != nil {
+		d.field(f, rows)
+		if d.Err() != nil {
 			f.Column = nil
 			return nil, fmt.Errorf("native: column %.200q: %w", f.Name, d.Err())
 		}
 	}
+	r.strained = d.Strained()
 	return b, nil
 }
 
@@ -83,10 +111,11 @@ func (d *decoder) blockInfo(info *BlockInfo) {
 			info.Overflows = d.Byte() != 0
 		case id == infoBucket:
 			if bucket := int32(d.Uint(4)); bucket != -1 {
-				info.Bucketed, info.Bucket = true, bucket
+				info.Bucketed = true
+				info.Bucket = bucket
 			}
 		case id == infoDelayedBuckets && d.Revision >= revisionBuckets:
-			d.repeat(func() { info.DelayedBuckets = append(info.DelayedBuckets, int32(d.Uint(4))) })
+			d.Repeat(func() { info.DelayedBuckets = append(info.DelayedBuckets, int32(d.Uint(4))) })
 		default:
 			d.Failf("unknown BlockInfo field %d at revision %d", id, d.Revision)
 		}
@@ -94,18 +123,11 @@ func (d *decoder) blockInfo(info *BlockInfo) {
 }
 
 func (d *decoder) field(f *Field, rows int) {
-	if name := d.borrow(d.length(), 1); string(name) != f.Name {
+	if name := d.Borrow(d.Length(), 1); string(name) != f.Name {
 		f.Name = string(name)
 	}
-	var t *Type
-	if d.BinaryTypes {
-		t = d.binaryType()
-	} else if name := d.borrow(d.length(), 1); f.Column != nil && string(name) == f.Column.Type().String() {
-		t = f.Column.Type()
-	} else {
-		t = d.parse(string(name))
-	}
-	if !d.charge(1, typeCost) {
+	t := d.fieldType(f.Column)
+	if !d.Charge(1, typeCost) {
 		return
 	}
 	if f.Column != nil && f.Column.Type() == t {
@@ -113,7 +135,8 @@ func (d *decoder) field(f *Field, rows int) {
 	} else {
 		f.Column = NewColumn(t)
 	}
-	if f.Layout = (Layout{}); d.Revision >= revisionKinds && d.Count("custom serialization flag", 1) == 1 {
+	f.Layout = Layout{}
+	if d.Revision >= revisionKinds && d.Count("custom serialization flag", 1) == 1 {
 		f.Layout = d.layout(t)
 	}
 	if rows > 0 && d.Err() == nil {
@@ -128,4 +151,16 @@ func (d *decoder) field(f *Field, rows int) {
 	f.Missing = nil
 	f.read = f.Column
 	f.readSize = f.Column.Size()
+}
+
+// fieldType reads a field's type, which is mostly that of its last column.
+func (d *decoder) fieldType(last Column) *Type {
+	if d.BinaryTypes {
+		return d.binaryType()
+	}
+	name := d.Borrow(d.Length(), 1)
+	if last != nil && string(name) == last.Type().String() {
+		return last.Type()
+	}
+	return d.parse(string(name))
 }

@@ -2,6 +2,7 @@ package native_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"runtime"
 	"slices"
@@ -33,7 +34,6 @@ var malformed = []example{
 	{typ: "UInt8", kinds: "01 05 03 00 01 04", revision: newest, want: "serialization kind is 4"},
 	{typ: "UInt8", kinds: "01 05 05", revision: newest, want: "kind stack is 5"},
 	{typ: "Tuple(UInt8)", kinds: "01 00 02", revision: newest, want: "cannot be detached"},
-	{typ: "UInt8", kinds: "01 01", revision: 54464, want: "sparse serialization does not exist"},
 	{typ: "UInt8", kinds: "01 02", revision: 54477, want: "detached serialization does not exist"},
 	{typ: "UInt8", kinds: "01 04", revision: 54481, want: "replicated serialization does not exist"},
 	{typ: "Nullable(UInt8)", kinds: "01 01", revision: 54482, want: "sparse serialization does not exist"},
@@ -87,11 +87,22 @@ var malformed = []example{
 	{typ: "FixedString(16000000)", rows: 1000, kinds: "01 01", data: "v:0x40000000000003e8", revision: newest, want: "MaxBlockSize"},
 	{typ: "Array(UInt8)", rows: 50_000, kinds: "01 04", data: "v:50000 01" + strings.Repeat("00", 50_000) + " 01 u:50000 " + strings.Repeat("00", 50_000), revision: newest, want: "MaxBlockSize"},
 	{typ: "Variant(UInt8)", rows: 1 << 30, data: "u:1 v:0x40000000 01 ff", want: "MaxBlockSize"},
+	{typ: "UInt64", rows: 170_000_000, kinds: "01 01", data: sparseZeros(170_000_000), revision: newest, want: "expands"},
+	{typ: "Tuple(String, String)", rows: 20_000_000, kinds: "01 00 01 01", data: sparseZeros(20_000_000), revision: newest, want: "expands"},
+	{typ: "LowCardinality(FixedString(16777215))", rows: 3, kinds: "01 01", data: "u:1" + sparseZeros(3), revision: newest, want: "expands"},
+	{typ: "String", rows: 40_000, kinds: "01 04", data: "v:40000 01" + strings.Repeat("00", 40_000) + " 01 u:40000 " + strings.Repeat("00", 40_000), revision: newest, want: "expands"},
+	{typ: "Variant(UInt8)", rows: 170_000_000, data: "u:1 v:170000000 01 ff", want: "expands"},
+	{typ: "Array(Variant(UInt8))", rows: 1, data: "u:1 u:170000000 v:170000000 01 ff", want: "expands"},
+	{typ: "JSON", rows: 200_000_000, data: "u:3 00", want: "expands"},
+	{typ: "Array(JSON)", rows: 1, data: "u:3 00 u:200000000", want: "expands"},
 	{typ: strings.Repeat("Array(", 100_000), want: "MaxDepth"},
 	{typ: "Dynamic", rows: 1, data: strings.Repeat(`u:3 01 "Array(Dynamic)" `, 2000), want: "MaxDepth"},
 	{typ: "Dynamic", rows: 1, data: "u:2 00 u:0 00 v:50000 " + strings.Repeat("1e", 50_000), want: "MaxDepth"},
 	{typ: "Dynamic", rows: 1, data: "u:2 00 u:0 00 v:8000 " + strings.Repeat("1e2b2001", 2000), want: "MaxDepth"},
 }
+
+// sparseZeros is a sparse column without values.
+func sparseZeros(rows int) string { return fmt.Sprintf(" v:%d ", 1<<62|uint64(rows)) }
 
 func allocatedBy(f func()) uint64 {
 	var before, after runtime.MemStats
@@ -137,7 +148,8 @@ func TestAnUnevenBlockIsNotWritten(t *testing.T) {
 func TestValues(t *testing.T) {
 	block := must(reader(example{typ: "DateTime64(3)", rows: 2, data: "u:5 u:6"}.bytes(), 0).ReadBlock())
 	ticks := must(native.Values[int64](block, "c"))
-	if ticks[1] = 7; ticks[0] != 5 || block.Column("c").(*native.FixedColumn).Data[8] != 7 {
+	ticks[1] = 7
+	if ticks[0] != 5 || block.Column("c").(*native.FixedColumn).Data[8] != 7 {
 		t.Errorf("%v does not share the block's memory", ticks)
 	}
 	if _, err := native.Values[uint64](block, "c"); err == nil {
@@ -160,7 +172,8 @@ func FuzzReader(f *testing.F) {
 		format := native.Format{Revision: int(revision), BinaryTypes: binaryTypes}
 		read := func(from io.Reader, limit int) (*native.Block, error) {
 			r := native.NewReader(from)
-			r.Format, r.MaxBlockSize = format, limit
+			r.Format = format
+			r.MaxBlockSize = limit
 			return r.ReadBlock()
 		}
 		block, err := read(iotest.HalfReader(bytes.NewReader(data)), 1<<20)
@@ -174,11 +187,12 @@ func FuzzReader(f *testing.F) {
 		}
 		var out bytes.Buffer
 		w := native.NewWriter(&out)
-		w.Format, w.KeepLayouts = format, true
+		w.Format = format
+		w.KeepLayouts = true
 		if w.WriteBlock(block) != nil {
 			return // such as a state of a version that the revision lacks
 		}
-		again, err := read(&out, 0)
+		again, err := read(&out, native.DefaultMaxBlockSize)
 		if err != nil || again.Rows() != block.Rows() || again.Clone().Rows() != block.Rows() {
 			t.Fatalf("%x was written in a form that gives %v", data, err)
 		}

@@ -1,6 +1,9 @@
 package native
 
-import "github.com/chnative/chnative/internal/wire"
+import (
+	"github.com/chnative/chnative/internal/vector"
+	"github.com/chnative/chnative/internal/wire"
+)
 
 // A resolver completes rows of a Variant or Dynamic column whose Tags and
 // Positions still point into sources. It copies the values a member at a time.
@@ -21,7 +24,7 @@ type group struct {
 
 // resolve completes the rows of c from start on.
 func (r *resolver) resolve(c *VariantColumn, start int) {
-	r.groups = appendZeros(r.groups, max(len(r.sources)-len(r.groups), 0))
+	r.groups = vector.AppendZeros(r.groups, max(len(r.sources)-len(r.groups), 0))
 	groups := r.groups
 	tags := c.Tags[start:]
 	positions := c.Positions[start:][:len(tags)]

@@ -90,7 +90,8 @@ func written(t testing.TB, block *native.Block, revision int) []byte {
 	t.Helper()
 	var out bytes.Buffer
 	w := native.NewWriter(&out)
-	w.Revision, w.KeepLayouts = revision, true
+	w.Revision = revision
+	w.KeepLayouts = true
 	if err := w.WriteBlock(block); err != nil {
 		t.Fatal(err)
 	}
@@ -175,7 +176,7 @@ var moreExamples = []example{
 	{typ: "Dynamic(max_types=1)", rows: 2, data: `u:2 01 "String" u:0 0100 u:2 0107 u:1 61`, want: `["a",7]`, revision: 54492},
 	{typ: "AggregateFunction(1, uniq, UInt8)", rows: 2, data: "01 00 01 aabbccdd 00 01 u:9  02 00 00", want: `["AQABqrvM3QABCQAAAAAAAAA=","AgAA"]`, revision: newest},
 	{typ: "AggregateFunction(1, quantileDeterministic, UInt8, UInt8)", rows: 1, data: "u:0 u:0 07", want: `["AAAAAAAAAAAAAAAAAAAAAAc="]`, revision: 54491},
-	{typ: "UInt8", rows: 5, kinds: "01 01", data: "01 00" + lastGap + "2 0709", want: `[0,7,9,0,0]`, revision: 54465},
+	{typ: "UInt8", rows: 5, kinds: "01 01", data: "01 00" + lastGap + "2 0709", want: `[0,7,9,0,0]`, revision: 54454},
 	{typ: "Nullable(UInt8)", rows: 3, kinds: "01 01", data: "01" + lastGap + "1 00", want: `[null,0,null]`, revision: 54483},
 	{typ: "Tuple(UInt8, Tuple(String))", rows: 2, kinds: "01 00 00 00 01", data: "0102 01" + lastGap + `0 "a"`, want: `[[1,[""]],[2,["a"]]]`, revision: 54465},
 	{typ: "String", rows: 3, kinds: "01 04", data: `03 01 000100 02 "a" "b"`, want: `["a","b","a"]`, revision: 54482},
@@ -197,7 +198,8 @@ func TestExamples(t *testing.T) {
 				}
 				return values
 			}
-			values, block := decodes(data), must(reader(data, x.revision).ReadBlock())
+			values := decodes(data)
+			block := must(reader(data, x.revision).ReadBlock())
 			if again := written(t, block, x.revision); x.rewritten {
 				decodes(again)
 			} else if !bytes.Equal(again, data) {
@@ -259,7 +261,8 @@ func TestWritingForOlderPeers(t *testing.T) {
 	source := example{typ: "Map(LowCardinality(String), Array(LowCardinality(Nullable(String))))", rows: 1,
 		data: `u:1 u:1 u:1 u:0x600 u:2 00 "k" u:1 01 u:2 u:0x600 u:3 00 00 "a" u:2 0002`}
 	plain := example{typ: "Map(String, Array(Nullable(String)))", rows: 1, data: `u:1 "k" u:2 0100 00 "a"`, revision: 54404}
-	zoned, bare := example{typ: "DateTime('UTC')", rows: 1, data: "01000000"}, example{typ: "DateTime", rows: 1, data: "01000000", revision: 54336}
+	zoned := example{typ: "DateTime('UTC')", rows: 1, data: "01000000"}
+	bare := example{typ: "DateTime", rows: 1, data: "01000000", revision: 54336}
 	sparse := example{typ: "Nullable(UInt8)", rows: 1, kinds: "01 01", data: lastGap + "1", revision: 54483}
 	dense := example{typ: "Nullable(UInt8)", rows: 1, data: "01 00", revision: 54482}
 	for from, to := range map[example]example{source: plain, zoned: bare, sparse: dense} {

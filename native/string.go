@@ -2,8 +2,9 @@ package native
 
 import (
 	"encoding/binary"
-	"math"
 
+	"github.com/chnative/chnative/internal/limited"
+	"github.com/chnative/chnative/internal/vector"
 	"github.com/chnative/chnative/internal/wire"
 )
 
@@ -48,13 +49,19 @@ func (c *StringColumn) Len() int { return len(c.Ends) }
 func (c *StringColumn) Size() int { return len(c.Data) + 8*len(c.Ends) }
 
 // Truncate implements [Column].
-func (c *StringColumn) Truncate(n int) { c.Data, c.Ends = c.Data[:c.Start(n)], c.Ends[:n] }
+func (c *StringColumn) Truncate(n int) {
+	c.Data = c.Data[:c.Start(n)]
+	c.Ends = c.Ends[:n]
+}
 
 // AppendZeros implements [Column].
 func (c *StringColumn) AppendZeros(n int) {
-	c.Data, c.Ends = appendZeros(c.Data, n), wire.Extend(c.Ends, n)
-	for i := range n {
-		c.Ends[len(c.Ends)-n+i] = len(c.Data) - n + i + 1
+	start := len(c.Data)
+	c.Data = vector.AppendZeros(c.Data, n)
+	c.Ends = wire.Extend(c.Ends, n)
+	added := c.Ends[len(c.Ends)-n:]
+	for i := range added {
+		added[i] = start + i + 1
 	}
 }
 
@@ -79,7 +86,7 @@ func (c *StringColumn) readData(d *decoder, rows int) {
 	case d.Revision >= revisionStringOffsets:
 		start := uint64(0)
 		for _, end := range d.readOffsets(nil, rows) {
-			c.readBytes(d, clampInt(end-start))
+			c.readBytes(d, limited.ClampInt(end-start))
 			start = end
 		}
 	default:
@@ -89,57 +96,40 @@ func (c *StringColumn) readData(d *decoder, rows int) {
 
 // readPrefixed copies about as many bytes as the values should take, and then finds their ends.
 func (c *StringColumn) readPrefixed(d *decoder, rows int) {
-	first, start := len(c.Ends), len(c.Data)
-	end, lacking := start, 0
-	for d.charge(rows, 8); rows > 0 && d.Err() == nil; {
-		const least, most = 64, 1 << 30
-		average := (end-start)/(len(c.Ends)-first+1) + 1
-		c.Data = d.Guess(c.Data, max(min(lacking, most), min(rows, most/average)*average, least))
-		done, before := len(c.Ends), end
+	const leastRead, mostRead = 64, 1 << 30
+	firstRow, start := len(c.Ends), len(c.Data)
+	end := start // of the last whole value
+	lacking := 0 // of the value after it
+	d.Charge(rows, 8)
+	for rows > 0 && d.Err() == nil {
+		done := len(c.Ends)
+		average := (end-start)/(done-firstRow+1) + 1
+		expected := min(rows, mostRead/average) * average
+		c.Data = d.Guess(c.Data, max(min(lacking, mostRead), expected, leastRead))
+
 		c.Ends = wire.Extend(c.Ends, min(rows, len(c.Data)-end))
-		found, next := scanStrings(c.Ends[done:], c.Data, end)
+		found, next := vector.ScanStrings(c.Ends[done:], c.Data, end)
 		c.Ends = c.Ends[:done+found]
-		rows, end = rows-found, c.Start(len(c.Ends))
-		switch lacking = next - len(c.Data); {
-		case next < 0:
+		d.Charge(c.Start(len(c.Ends))-end, 1)
+		rows -= found
+		end = c.Start(len(c.Ends))
+		lacking = next - len(c.Data)
+		if next < 0 {
 			d.Failf("VarUInt overflows 64 bits")
-		case d.charge(end-before, 1) && next-end > d.budget:
-			d.charge(next-end, 1)
+		} else if next-end > d.Budget() {
+			d.Charge(next-end, 1) // for its error
 		}
 	}
 	if d.Err() == nil {
 		d.Unread(c.Data[end:])
+		d.Received(end - start)
 	}
 	c.Data = c.Data[:end]
 }
 
-// scanStrings fills ends with those of the whole values in data from start. If
-// the next value is cut short, it also returns where that will end, at the
-// least; that is negative if its length is no VarUInt.
-func scanStrings(ends []int, data []byte, start int) (found, next int) {
-	for next = start; found < len(ends) && next < len(data); found++ {
-		if size := int(data[next]); size < 0x80 {
-			next += 1 + size
-		} else if size, prefix := binary.Uvarint(data[next:]); prefix > 0 {
-			next = clampInt(uint64(next+prefix) + min(size, math.MaxInt))
-		} else if prefix == 0 {
-			return found, len(data) + 1
-		} else {
-			return found, -1
-		}
-		if next > len(data) {
-			break
-		}
-		ends[found] = next
-	}
-	return found, next
-}
-
 func (c *StringColumn) readBytes(d *decoder, n int) {
-	if d.charge(n, 1) {
-		c.Data = d.Append(binary.AppendUvarint(c.Data, uint64(n)), n)
-		c.Ends = append(c.Ends, len(c.Data))
-	}
+	c.Data = d.Append(binary.AppendUvarint(c.Data, uint64(n)), n, 1)
+	c.Ends = append(c.Ends, len(c.Data))
 }
 
 func (c *StringColumn) encode(e *encoder) func() {
@@ -164,8 +154,8 @@ func (c *StringColumn) encode(e *encoder) func() {
 func (c *StringColumn) readValue(d *decoder) {
 	if c.t.Kind == KindAggregateFunction {
 		c.readStates(d, 1)
-	} else if d.charge(1, 8) {
-		c.readBytes(d, d.length())
+	} else if d.Charge(1, 8) {
+		c.readBytes(d, d.Length())
 	}
 }
 

@@ -1,5 +1,7 @@
 package native
 
+import "github.com/chnative/chnative/internal/vector"
+
 // A TupleColumn holds one column for each element.
 type TupleColumn struct {
 	typed
@@ -47,14 +49,14 @@ func (c *TupleColumn) readPrefix(d *decoder) { columns(c.Elems).readPrefix(d) }
 
 func (c *TupleColumn) readData(d *decoder, rows int) {
 	if len(c.Elems) == 0 {
-		c.count(len(d.borrow(rows, 1)))
+		c.count(len(d.Borrow(rows, 1)))
 	}
 	columns(c.Elems).readData(d, rows)
 }
 
 func (c *TupleColumn) encode(e *encoder) func() {
 	if len(c.Elems) == 0 {
-		return func() { e.Buf = appendRepeated(e.Buf, placeholder, c.emptyRows) }
+		return func() { e.Buf = vector.AppendRepeated(e.Buf, placeholder, c.emptyRows) }
 	}
 	return columns(c.Elems).encode(e)
 }

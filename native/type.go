@@ -4,113 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
+
+	"github.com/chnative/chnative/internal/aggregate"
 )
-
-// A Kind is a family of types that share a layout. Aliases have the kind of
-// what they stand for: Point is a KindTuple, and Nested a KindArray.
-type Kind uint8
-
-// The kinds. Those up to KindFixedString have a fixed width.
-const (
-	KindNothing Kind = iota
-	KindUInt8
-	KindUInt16
-	KindUInt32
-	KindUInt64
-	KindUInt128
-	KindUInt256
-	KindInt8
-	KindInt16
-	KindInt32
-	KindInt64
-	KindInt128
-	KindInt256
-	KindFloat32
-	KindFloat64
-	KindBFloat16
-	KindBool
-	KindDecimal
-	KindDate
-	KindDate32
-	KindDateTime
-	KindDateTime64
-	KindTime
-	KindTime64
-	KindInterval
-	KindUUID
-	KindIPv4
-	KindIPv6
-	KindEnum8
-	KindEnum16
-	KindFixedString
-	KindString
-	KindNullable
-	KindLowCardinality
-	KindArray
-	KindTuple
-	KindMap
-	KindQBit
-	KindVariant
-	KindDynamic
-	KindJSON
-	KindAggregateFunction
-)
-
-type kindInfo struct {
-	name  string
-	width int
-	tag   byte // in the binary type encoding
-}
-
-var kinds = [...]kindInfo{
-	KindNothing:           {"Nothing", 1, 0x00},
-	KindUInt8:             {"UInt8", 1, 0x01},
-	KindUInt16:            {"UInt16", 2, 0x02},
-	KindUInt32:            {"UInt32", 4, 0x03},
-	KindUInt64:            {"UInt64", 8, 0x04},
-	KindUInt128:           {"UInt128", 16, 0x05},
-	KindUInt256:           {"UInt256", 32, 0x06},
-	KindInt8:              {"Int8", 1, 0x07},
-	KindInt16:             {"Int16", 2, 0x08},
-	KindInt32:             {"Int32", 4, 0x09},
-	KindInt64:             {"Int64", 8, 0x0a},
-	KindInt128:            {"Int128", 16, 0x0b},
-	KindInt256:            {"Int256", 32, 0x0c},
-	KindFloat32:           {"Float32", 4, 0x0d},
-	KindFloat64:           {"Float64", 8, 0x0e},
-	KindBFloat16:          {"BFloat16", 2, 0x31},
-	KindBool:              {"Bool", 1, 0x2d},
-	KindDecimal:           {"Decimal", 0, tagDecimal32},
-	KindDate:              {"Date", 2, 0x0f},
-	KindDate32:            {"Date32", 4, 0x10},
-	KindDateTime:          {"DateTime", 4, 0x11},
-	KindDateTime64:        {"DateTime64", 8, 0x13},
-	KindTime:              {"Time", 4, 0x32},
-	KindTime64:            {"Time64", 8, 0x34},
-	KindInterval:          {"Interval", 8, 0x22},
-	KindUUID:              {"UUID", 16, 0x1d},
-	KindIPv4:              {"IPv4", 4, 0x28},
-	KindIPv6:              {"IPv6", 16, 0x29},
-	KindEnum8:             {"Enum8", 1, 0x17},
-	KindEnum16:            {"Enum16", 2, 0x18},
-	KindFixedString:       {"FixedString", 0, 0x16},
-	KindString:            {"String", 0, 0x15},
-	KindNullable:          {"Nullable", 0, 0x23},
-	KindLowCardinality:    {"LowCardinality", 0, 0x26},
-	KindArray:             {"Array", 0, 0x1e},
-	KindTuple:             {"Tuple", 0, 0x1f},
-	KindMap:               {"Map", 0, 0x27},
-	KindQBit:              {"QBit", 0, 0x36},
-	KindVariant:           {"Variant", 0, 0x2a},
-	KindDynamic:           {"Dynamic", 0, 0x2b},
-	KindJSON:              {"JSON", 0, 0x30},
-	KindAggregateFunction: {"AggregateFunction", 0, 0x25},
-}
-
-// String returns the name that types of this kind start with.
-func (k Kind) String() string { return kinds[k].name }
 
 // intervalUnits are in the order of their binary encoding.
 var intervalUnits = []string{"Nanosecond", "Microsecond", "Millisecond", "Second", "Minute", "Hour", "Day", "Week", "Month", "Quarter", "Year"}
@@ -155,11 +54,11 @@ type Type struct {
 	// SkipPaths and SkipPatterns are JSON's SKIP and SKIP REGEXP clauses.
 	SkipPaths, SkipPatterns []string
 
-	stride   int       // QBit
-	function *function // AggregateFunction and SimpleAggregateFunction
-	simple   *Type     // what a SimpleAggregateFunction wraps
-	entry    *Type     // a Map's Tuple(key, value), or the Dynamic of JSON's values
-	state    stateReader
+	stride   int                 // QBit
+	function *aggregate.Function // AggregateFunction and SimpleAggregateFunction
+	simple   *Type               // what a SimpleAggregateFunction wraps
+	entry    *Type               // a Map's Tuple(key, value), or the Dynamic of JSON's values
+	state    aggregate.Layout
 	depth    int
 	name     func() string
 }
@@ -199,6 +98,24 @@ func (t *Type) Element() *Type {
 		return t.entry
 	}
 	return t.Elems[0]
+}
+
+// Storage returns the kind of Go number that has the layout of t's values, or
+// reflect.Invalid if there is none.
+func (t *Type) Storage() reflect.Kind {
+	switch t.Kind {
+	case KindBool:
+		return reflect.Bool
+	case KindFloat32:
+		return reflect.Float32
+	case KindFloat64:
+		return reflect.Float64
+	case KindUInt8, KindUInt16, KindUInt32, KindUInt64, KindDate, KindDateTime, KindIPv4:
+		return [...]reflect.Kind{1: reflect.Uint8, 2: reflect.Uint16, 4: reflect.Uint32, 8: reflect.Uint64}[t.Width]
+	case KindInt8, KindInt16, KindInt32, KindInt64, KindDate32, KindDateTime64, KindTime, KindTime64, KindInterval, KindEnum8, KindEnum16, KindDecimal:
+		return [...]reflect.Kind{1: reflect.Int8, 2: reflect.Int16, 4: reflect.Int32, 8: reflect.Int64, 32: reflect.Invalid}[t.Width]
+	}
+	return reflect.Invalid
 }
 
 func (t *Type) contains(match func(*Type) bool) bool {
@@ -286,7 +203,9 @@ func (t *Type) normalizeEnum() error {
 	slices.SortFunc(t.Enum, func(a, b EnumMember) int { return cmp.Compare(a.Value, b.Value) })
 	names := make([]string, len(t.Enum))
 	for i, m := range t.Enum {
-		if names[i] = m.Name; i > 0 && m.Value == t.Enum[i-1].Value || t.Width == 1 && int16(int8(m.Value)) != m.Value {
+		names[i] = m.Name
+		repeated := i > 0 && m.Value == t.Enum[i-1].Value
+		if repeated || t.Width == 1 && int16(int8(m.Value)) != m.Value {
 			return fmt.Errorf("value %d is repeated or out of range", m.Value)
 		}
 	}
@@ -302,7 +221,8 @@ func (t *Type) normalizeVariant() error {
 	}
 	names := make([]string, len(t.Elems))
 	for i, e := range t.Elems {
-		if names[i] = e.String(); e.Nullable() {
+		names[i] = e.String()
+		if e.Nullable() {
 			return fmt.Errorf("cannot hold %v", e)
 		}
 	}

@@ -2,6 +2,9 @@ package native
 
 import (
 	"cmp"
+	"fmt"
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/chnative/chnative/internal/wire"
@@ -36,14 +39,16 @@ var typeNames = map[string]string{
 func throughBinary(t *Type) (*Type, error) {
 	e := encoder{Writer: new(wire.Writer), failure: new(error)}
 	e.binaryType(t)
-	d := decoder{Reader: wire.FromBytes(e.Buf), Limits: Limits{MaxDepth: 3 * DefaultMaxDepth}, budget: DefaultMaxBlockSize}
-	return d.binaryTypeTree(), cmp.Or(e.err(), d.Err())
+	d := NewReader(wire.FromBytes(e.Buf)).d
+	d.Start(0, 3*DefaultMaxDepth)
+	return d.binaryTypeTree(), cmp.Or(*e.failure, d.Err())
 }
 
 func TestTypeNames(t *testing.T) {
 	for name, want := range typeNames {
 		parsed, err := ParseType(name)
-		if want = cmp.Or(want, name); err != nil || parsed.String() != want {
+		want = cmp.Or(want, name)
+		if err != nil || parsed.String() != want {
 			t.Fatalf("%s is %v (%v), want %s", name, parsed, err, want)
 		}
 		if again, err := throughBinary(parsed); err != nil || again.String() != want {
@@ -82,4 +87,38 @@ func FuzzParseType(f *testing.F) {
 			t.Fatalf("%v through the binary encoding is %v (%v)", parsed, again, err)
 		}
 	})
+}
+
+func TestEqualTypesAreShared(t *testing.T) {
+	var members []string
+	for i := range 20_000 {
+		members = append(members, fmt.Sprintf("'member %d' = %[1]d", i))
+	}
+	long := "Enum16(" + strings.Join(members, ", ") + ")"
+	for _, names := range [][2]string{{long, long}, {"array(int)", "Array(Int32)"}} {
+		first, err := ParseType(names[0])
+		if second, _ := ParseType(names[1]); err != nil || first != second {
+			t.Errorf("%.30s and %.30s are different types (%v)", names[0], names[1], err)
+		}
+	}
+}
+
+func TestParsedTypesKeepLittleMemory(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heap()
+	for i := range 400 {
+		name := fmt.Sprintf("Tuple(%sFixedString(%d))", strings.Repeat("Map(String, JSON), ", 200), i+1)
+		statement := name + strings.Repeat(" ", 1<<18)
+		if _, err := ParseType(statement[:len(name)]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if kept := heap() - before; kept > 24<<20 {
+		t.Errorf("%d MiB are kept", kept>>20)
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+
+	"github.com/chnative/chnative/internal/aggregate"
 )
 
 // Tags of the binary type encoding, beside those in kinds.
@@ -25,11 +27,11 @@ func (d *decoder) typeName() *Type {
 	if d.BinaryTypes {
 		return d.binaryType()
 	}
-	return d.parse(d.text())
+	return d.parse(d.Text())
 }
 
 func (d *decoder) parse(name string) *Type {
-	t, err := parseType(name, d.MaxDepth)
+	t, err := parseType(name, d.MaxDepth())
 	if err != nil {
 		d.Fail(err)
 		return plainTypes["nothing"]
@@ -43,13 +45,8 @@ func (d *decoder) binaryType() *Type {
 	if t == plainTypesByTag[kinds[t.Kind].tag] {
 		return t
 	}
-	if known, ok := parsedTypes.Get(t.String()); ok {
-		return known
-	}
-	if len(t.String()) <= maxCachedName {
-		parsedTypes.Put(t.String(), t)
-	}
-	return t
+	// Only parsed types are shared, since odd names in a stream could make one look like another.
+	return d.parse(t.String())
 }
 
 func (d *decoder) binaryTypeTree() *Type {
@@ -58,16 +55,16 @@ func (d *decoder) binaryTypeTree() *Type {
 		return t
 	}
 	if tag == tagAlias {
-		if t := plainTypes[strings.ToLower(d.text())]; t != nil {
+		if t := plainTypes[strings.ToLower(d.Text())]; t != nil {
 			return t
 		}
 		d.Failf("unknown type alias")
 	}
 	t := new(Type)
-	if d.enter() && d.charge(1, typeCost) {
+	if d.Enter() && d.Charge(1, typeCost) {
 		d.binaryArguments(t, tag)
 	}
-	d.leave()
+	d.Leave()
 	if d.Err() == nil {
 		if err := t.finish(); err != nil {
 			d.Fail(err)
@@ -82,7 +79,7 @@ func (d *decoder) binaryTypeTree() *Type {
 func (d *decoder) binaryArguments(t *Type, tag byte) {
 	elem := func() { t.Elems = append(t.Elems, d.binaryTypeTree()) }
 	namedElem := func() {
-		t.Names = append(t.Names, d.text())
+		t.Names = append(t.Names, d.Text())
 		elem()
 	}
 	count := func() int { return d.Count("type argument", math.MaxInt32) }
@@ -91,11 +88,11 @@ func (d *decoder) binaryArguments(t *Type, tag byte) {
 	}
 	switch {
 	case tag >= tagDecimal32 && tag <= tagDecimal256:
-		t.Kind, t.Precision, t.Scale = KindDecimal, int(d.Byte()), int(d.Byte())
+		*t = Type{Kind: KindDecimal, Precision: int(d.Byte()), Scale: int(d.Byte())}
 	case tag == tagDateTimeZone:
-		t.Kind, t.Zone = KindDateTime, d.text()
+		*t = Type{Kind: KindDateTime, Zone: d.Text()}
 	case tag == tagDateTime64Zone:
-		t.Kind, t.Scale, t.Zone = KindDateTime64, int(d.Byte()), d.text()
+		*t = Type{Kind: KindDateTime64, Scale: int(d.Byte()), Zone: d.Text()}
 	case t.Kind == KindDateTime64, t.Kind == KindTime64:
 		t.Scale = int(d.Byte())
 	case t.Kind == KindInterval:
@@ -103,21 +100,21 @@ func (d *decoder) binaryArguments(t *Type, tag byte) {
 	case t.Kind == KindFixedString:
 		t.Width = count()
 	case t.Kind == KindEnum8:
-		d.repeat(func() { t.Enum = append(t.Enum, EnumMember{d.text(), int16(int8(d.Byte()))}) })
+		d.Repeat(func() { t.Enum = append(t.Enum, EnumMember{d.Text(), int16(int8(d.Byte()))}) })
 	case t.Kind == KindEnum16:
-		d.repeat(func() { t.Enum = append(t.Enum, EnumMember{d.text(), int16(d.Uint(2))}) })
+		d.Repeat(func() { t.Enum = append(t.Enum, EnumMember{d.Text(), int16(d.Uint(2))}) })
 	case t.Kind == KindNullable, t.Kind == KindLowCardinality, t.Kind == KindArray:
 		elem()
 	case t.Kind == KindMap:
 		elem()
 		elem()
 	case t.Kind == KindTuple, t.Kind == KindVariant:
-		d.repeat(elem)
+		d.Repeat(elem)
 	case tag == tagNamedTuple:
 		t.Kind = KindTuple
-		d.repeat(namedElem)
+		d.Repeat(namedElem)
 	case tag == tagNested:
-		d.repeat(namedElem)
+		d.Repeat(namedElem)
 		tuple := &Type{Kind: KindTuple, Names: t.Names, Elems: t.Elems}
 		if tuple.finish() != nil || tuple.Names == nil {
 			d.Failf("Nested needs elements with distinct names")
@@ -125,23 +122,27 @@ func (d *decoder) binaryArguments(t *Type, tag byte) {
 		*t = Type{Kind: KindArray, Alias: aliasNested, Elems: []*Type{tuple}}
 	case t.Kind == KindQBit, tag == tagStridedQBit:
 		elem()
-		if t.Kind, t.Dimension = KindQBit, count(); tag == tagStridedQBit {
+		t.Kind = KindQBit
+		t.Dimension = count()
+		if tag == tagStridedQBit {
 			t.stride = count()
 		}
 	case t.Kind == KindDynamic:
 		t.MaxTypes = int(d.Byte())
 	case t.Kind == KindJSON:
 		d.Count("JSON type encoding version", 0)
-		t.MaxPaths, t.MaxTypes = count(), int(d.Byte())
-		d.repeat(namedElem)
-		d.repeat(func() { t.SkipPaths = append(t.SkipPaths, d.text()) })
-		d.repeat(func() { t.SkipPatterns = append(t.SkipPatterns, d.text()) })
+		t.MaxPaths = count()
+		t.MaxTypes = int(d.Byte())
+		d.Repeat(namedElem)
+		d.Repeat(func() { t.SkipPaths = append(t.SkipPaths, d.Text()) })
+		d.Repeat(func() { t.SkipPatterns = append(t.SkipPatterns, d.Text()) })
 	case t.Kind == KindAggregateFunction:
-		t.function = d.function(count())
-		d.repeat(elem)
+		t.function = aggregate.ReadFunction(&d.Reader, count())
+		d.Repeat(elem)
 	case tag == tagSimple:
-		f := d.function(0)
-		if d.repeat(elem); len(t.Elems) != 1 {
+		f := aggregate.ReadFunction(&d.Reader, 0)
+		d.Repeat(elem)
+		if len(t.Elems) != 1 {
 			d.Failf("SimpleAggregateFunction with %d arguments", len(t.Elems))
 			return
 		}
@@ -169,7 +170,7 @@ func (e *encoder) binaryType(t *Type) {
 		e.binaryElems(t.Elems[0])
 	case aliasSimple:
 		e.Byte(tagSimple)
-		e.function(t.function)
+		e.fail(t.function.Write(e.Writer))
 		e.Count(1)
 		e.binaryType(t.simple)
 	default:
@@ -215,7 +216,8 @@ func (e *encoder) binaryArguments(t *Type) {
 		e.binaryElems(t)
 	case KindQBit:
 		e.binaryType(t.Elems[0])
-		if e.Count(t.Dimension); t.stride != t.Dimension {
+		e.Count(t.Dimension)
+		if t.stride != t.Dimension {
 			e.Count(t.stride)
 		}
 	case KindDynamic:
@@ -228,8 +230,8 @@ func (e *encoder) binaryArguments(t *Type) {
 		e.strings(t.SkipPaths)
 		e.strings(t.SkipPatterns)
 	case KindAggregateFunction:
-		e.Count(t.function.version)
-		e.function(t.function)
+		e.Count(t.function.Version)
+		e.fail(t.function.Write(e.Writer))
 		e.binaryElems(t)
 	}
 	if t.Zone != "" {

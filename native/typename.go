@@ -18,7 +18,8 @@ func (t *Type) appendName(b []byte) []byte {
 	}
 	b = append(append(b, t.Kind.String()...), t.Unit...)
 	bare := len(b)
-	if b = t.appendArguments(append(b, '(')); len(b) == bare+1 && t.Kind != KindTuple && t.Kind != KindVariant {
+	b = t.appendArguments(append(b, '('))
+	if len(b) == bare+1 && t.Kind != KindTuple && t.Kind != KindVariant {
 		return b[:bare]
 	}
 	return append(b, ')')
@@ -48,8 +49,8 @@ func (t *Type) appendArguments(b []byte) []byte {
 			b = fmt.Appendf(comma(b), "max_dynamic_paths=%d", t.MaxPaths)
 		}
 	case KindAggregateFunction:
-		if t.function.version > 0 {
-			b = fmt.Append(b, t.function.version)
+		if t.function.Version > 0 {
+			b = fmt.Append(b, t.function.Version)
 		}
 		b = fmt.Append(comma(b), t.function)
 	}
@@ -58,7 +59,8 @@ func (t *Type) appendArguments(b []byte) []byte {
 		b = sqltext.AppendString(comma(b), t.Zone)
 	}
 	if t.Kind == KindQBit {
-		if b = fmt.Append(comma(b), t.Dimension); t.stride != t.Dimension {
+		b = fmt.Append(comma(b), t.Dimension)
+		if t.stride != t.Dimension {
 			b = fmt.Append(comma(b), t.stride)
 		}
 	}

@@ -7,43 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/chnative/chnative/internal/bounded"
+	"github.com/chnative/chnative/internal/aggregate"
+	"github.com/chnative/chnative/internal/limited"
 	"github.com/chnative/chnative/internal/sqltext"
-)
-
-// ParseType parses a type name such as "Map(String, Array(Nullable(UInt8)))",
-// nested at most [DefaultMaxDepth] deep.
-func ParseType(name string) (*Type, error) { return parseType(name, DefaultMaxDepth) }
-
-// parsedTypes makes equal names give the same *Type, which callers key plans by.
-var parsedTypes bounded.Cache[string, *Type]
-
-// maxCachedName keeps a stream of huge names from filling memory.
-const maxCachedName = 16 << 10
-
-func parseType(name string, maxDepth int) (*Type, error) {
-	if t, ok := parsedTypes.Get(name); ok && t.depth <= maxDepth {
-		return t, nil
-	}
-	p := typeParser{Lexer: sqltext.NewLexer(name), text: name, maxDepth: maxDepth}
-	t := p.parse(0)
-	if p.expectEnd(); p.err != nil {
-		return nil, fmt.Errorf("type %.200q: %w", name, p.err)
-	}
-	if len(name) <= maxCachedName {
-		parsedTypes.Put(name, t)
-	}
-	return t, nil
-}
-
-func errTooDeep(limit int) error {
-	return fmt.Errorf("nesting is deeper than the limit of %d (MaxDepth, max_depth in a DSN)", limit)
-}
-
-// The types without arguments, by name in lower case and by binary tag.
-var (
-	plainTypes      = map[string]*Type{}
-	plainTypesByTag [256]*Type
 )
 
 // sqlAliases are the standard names that people write in {name:Type}.
@@ -54,36 +20,6 @@ var sqlAliases = map[string]string{
 	"datetime32": "datetime", "inet4": "ipv4", "inet6": "ipv6",
 }
 
-func init() {
-	add := func(t *Type) *Type {
-		t.Width = kinds[t.Kind].width
-		plainTypes[strings.ToLower(t.seal().String())] = t
-		if t.Alias == "" && t.Unit == "" {
-			plainTypesByTag[kinds[t.Kind].tag] = t
-		}
-		return t
-	}
-	for kind := KindNothing; kind <= KindBool; kind++ {
-		add(&Type{Kind: kind})
-	}
-	for _, kind := range []Kind{KindDate, KindDate32, KindDateTime, KindTime, KindUUID, KindIPv4, KindIPv6, KindString} {
-		add(&Type{Kind: kind})
-	}
-	for _, unit := range intervalUnits {
-		add(&Type{Kind: KindInterval, Unit: unit})
-	}
-	array := func(alias string, of *Type) *Type {
-		return add(&Type{Kind: KindArray, Alias: alias, Elems: []*Type{of}})
-	}
-	point := add(&Type{Kind: KindTuple, Alias: "Point", Elems: []*Type{plainTypes["float64"], plainTypes["float64"]}})
-	ring, line := array("Ring", point), array("LineString", point)
-	polygon := array("Polygon", ring)
-	// Geometry's order is fixed, with newer members last.
-	add(&Type{Kind: KindVariant, Alias: "Geometry", Elems: []*Type{
-		line, array("MultiLineString", line), array("MultiPolygon", polygon), point, polygon, ring, array("MultiPoint", point),
-	}})
-}
-
 // A typeParser keeps its first error; after one, parse returns Nothing.
 type typeParser struct {
 	sqltext.Lexer
@@ -92,13 +28,20 @@ type typeParser struct {
 	err      error
 }
 
+func newTypeParser(text string, maxDepth int) *typeParser {
+	return &typeParser{Lexer: sqltext.NewLexer(text), text: text, maxDepth: maxDepth}
+}
+
 func (p *typeParser) fail(err error) {
 	if p.err == nil && err != nil {
-		p.err, p.Lexer = err, sqltext.NewLexer("")
+		p.err = err
+		p.Lexer = sqltext.NewLexer("")
 	}
 }
 
-func (p *typeParser) failf(format string, args ...any) { p.fail(fmt.Errorf(format, args...)) }
+func (p *typeParser) failf(format string, args ...any) {
+	p.fail(fmt.Errorf(format, args...))
+}
 
 func (p *typeParser) expect(symbol string) {
 	if t := p.Next(); !t.Is(symbol) {
@@ -157,7 +100,7 @@ func (p *typeParser) list(item func()) {
 
 func (p *typeParser) parse(depth int) *Type {
 	if depth > p.maxDepth {
-		p.fail(errTooDeep(p.maxDepth))
+		p.fail(limited.ErrTooDeep(p.maxDepth))
 	}
 	word := p.Next()
 	name := strings.ToLower(word.Text)
@@ -174,15 +117,15 @@ func (p *typeParser) parse(depth int) *Type {
 	case bracket && p.arguments(t, name, depth+1):
 		p.expect(")")
 	case name == "dynamic":
-		t.Kind, t.MaxTypes = KindDynamic, defaultMaxTypes
+		*t = Type{Kind: KindDynamic, MaxTypes: defaultMaxTypes}
 	case name == "json":
-		t.Kind, t.MaxTypes, t.MaxPaths = KindJSON, defaultMaxTypes, defaultMaxPaths
+		*t = Type{Kind: KindJSON, MaxTypes: defaultMaxTypes, MaxPaths: defaultMaxPaths}
 	case name == "datetime64":
-		t.Kind, t.Scale = KindDateTime64, 3
+		*t = Type{Kind: KindDateTime64, Scale: 3}
 	case name == "time64":
-		t.Kind, t.Scale = KindTime64, 3
+		*t = Type{Kind: KindTime64, Scale: 3}
 	case name == "decimal":
-		t.Kind, t.Precision = KindDecimal, 10
+		*t = Type{Kind: KindDecimal, Precision: 10}
 	default:
 		p.failf("unknown type, or wrong arguments: %.100q", word.Text)
 	}
@@ -218,20 +161,22 @@ func (p *typeParser) arguments(t *Type, name string, depth int) bool {
 		if tuple.finish() != nil || tuple.Names == nil {
 			p.failf("Nested needs elements with distinct names")
 		}
-		t.Kind, t.Alias, t.Elems = KindArray, aliasNested, []*Type{tuple}
+		*t = Type{Kind: KindArray, Alias: aliasNested, Elems: []*Type{tuple}}
 	case "fixedstring":
 		t.Width = p.count()
 	case "decimal":
-		if t.Precision = p.count(); p.Accept(",") {
+		t.Precision = p.count()
+		if p.Accept(",") {
 			t.Scale = p.count()
 		}
 	case "decimal32", "decimal64", "decimal128", "decimal256":
 		class := slices.Index([]string{"32", "64", "128", "256"}, name[len("decimal"):])
-		t.Kind, t.Precision, t.Scale = KindDecimal, decimalPrecisions[class], p.count()
+		*t = Type{Kind: KindDecimal, Precision: decimalPrecisions[class], Scale: p.count()}
 	case "datetime":
 		t.Zone = p.quoted()
 	case "datetime64":
-		if t.Scale = p.count(); p.Accept(",") {
+		t.Scale = p.count()
+		if p.Accept(",") {
 			t.Zone = p.quoted()
 		}
 	case "time64":
@@ -241,7 +186,8 @@ func (p *typeParser) arguments(t *Type, name string, depth int) bool {
 	case "qbit":
 		elem()
 		p.expect(",")
-		if t.Dimension = p.count(); p.Accept(",") {
+		t.Dimension = p.count()
+		if p.Accept(",") {
 			t.stride = p.count()
 		}
 	case "dynamic":
@@ -252,7 +198,8 @@ func (p *typeParser) arguments(t *Type, name string, depth int) bool {
 			t.MaxTypes = p.count()
 		})
 	case "json":
-		t.MaxTypes, t.MaxPaths = defaultMaxTypes, defaultMaxPaths
+		t.MaxTypes = defaultMaxTypes
+		t.MaxPaths = defaultMaxPaths
 		p.list(func() { p.jsonClause(t, depth) })
 	case "aggregatefunction":
 		t.function = p.function()
@@ -269,10 +216,12 @@ func (p *typeParser) arguments(t *Type, name string, depth int) bool {
 	return true
 }
 
-func simpleAggregate(f *function, of *Type) Type {
+func simpleAggregate(f *aggregate.Function, of *Type) Type {
 	t := *of
 	if t.Kind != KindAggregateFunction { // whose own function matters more than the alias
-		t.Alias, t.function, t.simple = aliasSimple, f, of
+		t.Alias = aliasSimple
+		t.function = f
+		t.simple = of
 	}
 	return t
 }
@@ -290,7 +239,8 @@ func (p *typeParser) tuple(t *Type, depth int) {
 }
 
 func (p *typeParser) enum(t *Type) {
-	next, kind := 1, KindEnum8
+	next := 1
+	kind := KindEnum8
 	p.list(func() {
 		name := p.quoted()
 		if p.Accept("=") {
@@ -324,19 +274,21 @@ func (p *typeParser) jsonClause(t *Type, depth int) {
 	case path == "max_dynamic_paths" && p.Accept("="):
 		t.MaxPaths = p.count()
 	default:
-		t.Names, t.Elems = append(t.Names, path), append(t.Elems, p.parse(depth))
+		t.Names = append(t.Names, path)
+		t.Elems = append(t.Elems, p.parse(depth))
 	}
 }
 
 // function reads [version,] name[(parameters)], keeping the parameters as text.
-func (p *typeParser) function() *function {
-	f := new(function)
+func (p *typeParser) function() *aggregate.Function {
+	f := new(aggregate.Function)
 	if p.Peek().Kind == sqltext.Number {
-		f.version = p.count()
+		f.Version = p.count()
 		p.expect(",")
 	}
 	name := p.Next()
-	if f.name = name.Text; name.Kind != sqltext.Word {
+	f.Name = name.Text
+	if name.Kind != sqltext.Word {
 		p.failf("want a function, not %q", name.Text)
 	}
 	if open := p.Peek(); p.Accept("(") {
@@ -346,7 +298,7 @@ func (p *typeParser) function() *function {
 				depth++
 			case t.Is(")"):
 				depth--
-				f.parameters = p.text[open.End():t.Pos]
+				f.Parameters = p.text[open.End():t.Pos]
 			case t.Kind == sqltext.End:
 				p.failf("unclosed parameters")
 			}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/chnative/chnative/internal/vector"
 	"github.com/chnative/chnative/internal/wire"
 )
 
@@ -33,7 +34,7 @@ type VariantColumn struct {
 	// counts has how many of the first counted rows are in each member.
 	counts  []int
 	counted int
-	// How the column was read, and so how it is written.
+	// compact and flattened are how the column was read, and so how it is written.
 	compact, flattened bool
 	shared             int // the index of SharedVariant while a Dynamic is read
 }
@@ -106,7 +107,7 @@ func (c *VariantColumn) Truncate(n int) {
 // countRows makes counts those of the first n rows. It goes on from the last
 // call, so that dropping a row now and then does not cost a pass over all.
 func (c *VariantColumn) countRows(n int) {
-	c.counts = appendZeros(c.counts, max(len(c.Members)-len(c.counts), 0))
+	c.counts = vector.AppendZeros(c.counts, max(len(c.Members)-len(c.counts), 0))
 	step := 1
 	if n < c.counted {
 		step = -1
@@ -143,7 +144,8 @@ func (c *VariantColumn) reset() {
 
 // AppendZeros implements [Column].
 func (c *VariantColumn) AppendZeros(n int) {
-	c.Tags, c.Positions = appendRepeated(c.Tags, NullTag, n), appendZeros(c.Positions, n)
+	c.Tags = vector.AppendRepeated(c.Tags, NullTag, n)
+	c.Positions = vector.AppendZeros(c.Positions, n)
 }
 
 // AppendRange implements [Column].
@@ -159,7 +161,8 @@ func (c *VariantColumn) AppendRange(src Column, lo, hi int) {
 }
 
 func (c *VariantColumn) appendValue(from *VariantColumn, row int) {
-	values, at := from.Members[from.Tags[row]], int(from.Positions[row])
+	values := from.Members[from.Tags[row]]
+	at := int(from.Positions[row])
 	member := c.Member(values.Type())
 	c.Members[member].AppendRange(values, at, at+1)
 	c.Select(member)
@@ -167,15 +170,16 @@ func (c *VariantColumn) appendValue(from *VariantColumn, row int) {
 
 func (c *VariantColumn) readPrefix(d *decoder) {
 	if c.t.Kind == KindDynamic {
-		defer d.leave()
-		if !d.enter() {
+		defer d.Leave()
+		if !d.Enter() {
 			return
 		}
 		c.readTypes(d)
 	}
 	if !c.flattened {
 		mode := d.Uint(8)
-		if c.compact = mode == modeCompact; mode > modeCompact {
+		c.compact = mode == modeCompact
+		if mode > modeCompact {
 			d.Failf("unknown Variant discriminator mode %d", mode)
 		}
 	}
@@ -185,24 +189,27 @@ func (c *VariantColumn) readPrefix(d *decoder) {
 // discriminators returns their width on the wire, and the one that means NULL.
 func (c *VariantColumn) discriminators() (width int, null uint32) {
 	if c.flattened {
-		return indexWidth(len(c.Members) + 1), uint32(len(c.Members))
+		return vector.IndexWidth(len(c.Members) + 1), uint32(len(c.Members))
 	}
 	return 1, nullDiscriminator
 }
 
 func (c *VariantColumn) readData(d *decoder, rows int) {
 	width, null := c.discriminators()
-	if d.charge(rows, 4); c.compact {
+	d.Charge(rows, 4)
+	if c.compact {
 		c.readCompactTags(d, rows)
 	} else {
 		c.Tags, _ = d.readIndexes(c.Tags, rows, width)
 	}
 	c.Positions = wire.Extend(c.Positions, len(c.Tags))
-	counts, tags, positions := make([]uint32, len(c.Members)), c.Tags, c.Positions
+	counts := make([]uint32, len(c.Members))
+	tags, positions := c.Tags, c.Positions
 	for row, tag := range tags {
 		switch {
 		case tag == null:
-			tags[row], positions[row] = NullTag, 0
+			tags[row] = NullTag
+			positions[row] = 0
 		case tag >= uint32(len(counts)):
 			d.Failf("discriminator %d is outside the %d types", tag, len(counts))
 			return
@@ -227,8 +234,8 @@ func (c *VariantColumn) readCompactTags(d *decoder, rows int) {
 			d.Failf("invalid discriminator group of format %d and size %d", format, n)
 		case format == 0:
 			c.Tags, _ = d.readIndexes(c.Tags, n, 1)
-		case d.charge(n, 4):
-			c.Tags = appendRepeated(c.Tags, uint32(d.Byte()), n)
+		case d.Grow(n, 8):
+			c.Tags = vector.AppendRepeated(c.Tags, uint32(d.Byte()), n)
 		}
 	}
 }
@@ -255,8 +262,8 @@ func (c *VariantColumn) encode(e *encoder) func() {
 }
 
 func (c *VariantColumn) readValue(d *decoder) {
-	defer d.leave()
-	if !d.enter() || !d.charge(1, 8) {
+	defer d.Leave()
+	if !d.Enter() || !d.Charge(1, 8) {
 		return
 	}
 	member := -1

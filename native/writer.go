@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/internal/wire"
 )
 
@@ -46,7 +47,8 @@ func (w *Writer) WriteBlock(b *Block) error {
 		}
 	}
 	e := &w.e
-	if e.Format = w.Format; e.Revision > 0 {
+	e.Format = w.Format
+	if e.Revision > 0 {
 		e.blockInfo(b.Info)
 	}
 	e.Count(len(b.Fields))
@@ -55,7 +57,8 @@ func (w *Writer) WriteBlock(b *Block) error {
 		if !w.KeepLayouts {
 			f.Layout = Layout{}
 		}
-		if e.field(f); w.err != nil {
+		e.field(f)
+		if w.err != nil {
 			w.err = fmt.Errorf("native: column %q: %w", f.Name, w.err)
 			return w.err
 		}
@@ -66,14 +69,15 @@ func (w *Writer) WriteBlock(b *Block) error {
 func (e *encoder) blockInfo(info BlockInfo) {
 	e.Count(infoOverflows)
 	e.Bool(info.Overflows)
-	if e.Count(infoBucket); !info.Bucketed {
+	e.Count(infoBucket)
+	if !info.Bucketed {
 		info.Bucket = -1
 	}
 	e.Uint(4, uint64(info.Bucket))
 	if len(info.DelayedBuckets) > 0 && e.Revision >= revisionBuckets {
 		e.Count(infoDelayedBuckets)
 		e.Count(len(info.DelayedBuckets))
-		e.Raw(wire.Bytes(info.DelayedBuckets))
+		e.Raw(mem.Bytes(info.DelayedBuckets))
 	}
 	e.Count(infoEnd)
 }
@@ -88,12 +92,13 @@ func (e *encoder) field(f Field) {
 	e.typeName(t)
 	layout := f.Layout.writable(t, e.Revision)
 	if e.Revision >= revisionKinds {
-		if e.Bool(!layout.plain()); !layout.plain() {
+		e.Bool(!layout.plain())
+		if !layout.plain() {
 			e.layout(t, layout)
 		}
 	}
 	if c.Len() > 0 {
-		e.condense(c, layout)()
+		e.inLayout(c, layout)()
 	}
 }
 
@@ -102,10 +107,11 @@ func (e *encoder) field(f Field) {
 // the server takes as strings.
 func (e *encoder) substitute(c Column) Column {
 	t := c.Type()
-	if !t.contains(func(t *Type) bool {
+	unwritable := func(t *Type) bool {
 		return t.Kind == KindAggregateFunction && t.state == nil ||
 			t.Kind == KindLowCardinality && e.Revision > 0 && e.Revision < revisionLowCardinality
-	}) {
+	}
+	if !t.contains(unwritable) {
 		return c
 	}
 	withElems := func(elems ...Column) typed {

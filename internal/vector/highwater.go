@@ -1,8 +1,8 @@
-package native
+package vector
 
-// A highWater follows the largest of a list of indexes that grows and is cut
+// A HighWater follows the largest of a list of indexes that grows and is cut
 // back, at a cost in proportion to the changes.
-type highWater struct {
+type HighWater struct {
 	seen  int // how many indexes rises covers
 	rises []rise
 }
@@ -10,9 +10,9 @@ type highWater struct {
 // A rise is an index that is larger than all before it.
 type rise struct{ position, index int }
 
-// after returns one more than the largest of indexes, or 0 if there are none.
+// After returns one more than the largest of indexes, or 0 if there are none.
 // It must be called each time that the list is cut.
-func (h *highWater) after(indexes []uint32) int {
+func (h *HighWater) After(indexes []uint32) int {
 	for len(h.rises) > 0 && h.rises[len(h.rises)-1].position >= len(indexes) {
 		h.rises = h.rises[:len(h.rises)-1]
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math"
 	"slices"
+
+	"github.com/chnative/chnative/internal/vector"
 )
 
 // writable returns l without the forms that a client may not send at a revision.
@@ -21,8 +23,8 @@ func (l Layout) writable(t *Type, revision int) Layout {
 	return out
 }
 
-// condense is [Column.encode] in layout l.
-func (e *encoder) condense(c Column, l Layout) func() {
+// inLayout is [Column.encode] in layout l.
+func (e *encoder) inLayout(c Column, l Layout) func() {
 	switch {
 	case l.Serialization&Replicated != 0:
 		l.Serialization &^= Replicated
@@ -35,7 +37,7 @@ func (e *encoder) condense(c Column, l Layout) func() {
 	}
 	var parts []func()
 	for i, elem := range c.(*TupleColumn).Elems {
-		parts = append(parts, e.condense(elem, l.Elems[i]))
+		parts = append(parts, e.inLayout(elem, l.Elems[i]))
 	}
 	return inTurn(parts)
 }
@@ -43,8 +45,11 @@ func (e *encoder) condense(c Column, l Layout) func() {
 func (e *encoder) sparse(c Column, inner Layout) func() {
 	zeros := NewColumn(c.Type())
 	zeros.AppendZeros(1)
-	zero, value := e.inMemory().value(zeros, 0), e.inMemory()
-	values, gaps, next := NewColumn(withoutNulls(c).Type()), e.inMemory(), 0
+	zero := e.inMemory().value(zeros, 0)
+	value := e.inMemory()
+	values := NewColumn(withoutNulls(c).Type())
+	gaps := e.inMemory()
+	next := 0
 	for row := range c.Len() {
 		if !bytes.Equal(value.value(c, row), zero) {
 			values.AppendRange(withoutNulls(c), row, row+1)
@@ -53,11 +58,13 @@ func (e *encoder) sparse(c Column, inner Layout) func() {
 		}
 	}
 	gaps.Uvarint(endOfGaps | uint64(c.Len()-next))
-	return inTurn([]func(){func() { e.Raw(gaps.Buf) }, e.condense(values, inner)})
+	return inTurn([]func(){func() { e.Raw(gaps.Buf) }, e.inLayout(values, inner)})
 }
 
 func (e *encoder) replicated(c Column, inner Layout) func() {
-	values, seen, value := NewColumn(c.Type()), map[string]uint32{}, e.inMemory()
+	values := NewColumn(c.Type())
+	seen := map[string]uint32{}
+	value := e.inMemory()
 	indexes := make([]uint32, c.Len())
 	for row := range indexes {
 		index, ok := seen[string(value.value(c, row))]
@@ -68,11 +75,11 @@ func (e *encoder) replicated(c Column, inner Layout) func() {
 		}
 		indexes[row] = index
 	}
-	data := e.condense(values, inner)
+	data := e.inLayout(values, inner)
 	return func() {
 		e.Count(len(indexes))
-		e.Byte(byte(indexWidth(len(seen))))
-		e.indexes(indexes, indexWidth(len(seen)), math.MaxUint32)
+		e.Byte(byte(vector.IndexWidth(len(seen))))
+		e.indexes(indexes, vector.IndexWidth(len(seen)), math.MaxUint32)
 		e.Count(len(seen))
 		data()
 	}

@@ -9,17 +9,14 @@ import (
 func (d *decoder) readColumn(c Column, l Layout, rows int) {
 	if l.Serialization&Detached != 0 {
 		l.Serialization &^= Detached
-		var blob []byte
-		if n := d.length(); d.charge(n, 1) {
-			blob = d.Append(nil, n)
-		}
-		frames := compress.NewReader(wire.FromBytes(blob))
-		frames.MaxFrameSize = min(max(d.budget, 1), compress.DefaultMaxFrameSize)
-		d.within(wire.NewReader(frames), "detached column", func() { d.readColumn(c, l, rows) })
+		frames := compress.NewReader(wire.FromBytes(d.Append(nil, d.Length(), 1)))
+		frames.MaxFrameSize = min(max(d.Budget(), 1), compress.DefaultMaxFrameSize)
+		d.Within(wire.NewReader(frames), "detached column", func() { d.readColumn(c, l, rows) })
 		return
 	}
 	r := expander(c, l)
-	if r.readPrefix(d); d.Err() == nil {
+	r.readPrefix(d)
+	if d.Err() == nil {
 		r.readData(d, rows)
 	}
 }
@@ -73,31 +70,46 @@ type sparseReader struct {
 }
 
 func (r sparseReader) readData(d *decoder, rows int) {
-	var gaps []int // the zeros before each value, and after the last
-	left := uint64(rows)
-	for last := false; !last && d.Err() == nil; {
-		gap := d.Uvarint()
-		last, gap = gap&endOfGaps != 0, gap&^endOfGaps
-		if last && gap != left || !last && gap >= left {
-			d.Failf("sparse offsets do not add up to %d rows", rows)
-		}
-		gaps, left = append(gaps, int(gap)), left-gap-1
-	}
-	if d.charge(rows, zeroSize(r.out.Type())) {
+	gaps := d.readGaps(rows)
+	width := zeroSize(r.out.Type())
+	d.Allow(min(rows, d.sparseAllowance/width) * width)
+	if d.Expand(rows, width) {
 		r.columnReader.readData(d, len(gaps)-1)
 	}
 	if d.Err() != nil {
 		return
 	}
+	if len(gaps) > 1 && rows*width > 1<<20 {
+		// Allocate once, since growing would take several times what was counted.
+		r.out.AppendZeros(rows)
+		r.out.Truncate(0)
+	}
 	nullable, _ := r.out.(*NullableColumn)
 	dense := withoutNulls(r.out)
 	for i, gap := range gaps[:len(gaps)-1] {
 		r.out.AppendZeros(gap)
-		if dense.AppendRange(r.values, i, i+1); nullable != nil {
+		dense.AppendRange(r.values, i, i+1)
+		if nullable != nil {
 			nullable.Nulls = append(nullable.Nulls, 0)
 		}
 	}
 	r.out.AppendZeros(gaps[len(gaps)-1])
+}
+
+// readGaps returns the number of zeros before each value of a sparse column, and after the last.
+func (d *decoder) readGaps(rows int) (gaps []int) {
+	left := uint64(rows)
+	for last := false; !last && d.Err() == nil; {
+		gap := d.Uvarint()
+		last = gap&endOfGaps != 0
+		gap &^= endOfGaps
+		if last && gap != left || !last && gap >= left {
+			d.Failf("sparse offsets do not add up to %d rows", rows)
+		}
+		gaps = append(gaps, int(gap))
+		left -= gap + 1
+	}
+	return gaps
 }
 
 type replicatedReader struct {
@@ -106,7 +118,7 @@ type replicatedReader struct {
 }
 
 func (r replicatedReader) readData(d *decoder, rows int) {
-	if n := d.length(); n != rows {
+	if n := d.Length(); n != rows {
 		d.Failf("replicated column has %d rows, not %d", n, rows)
 	}
 	width := int(d.Byte())
@@ -114,7 +126,7 @@ func (r replicatedReader) readData(d *decoder, rows int) {
 		d.Failf("replicated column has indexes of %d bytes", width)
 	}
 	indexes, largest := d.readIndexes(nil, rows, width)
-	count := d.length()
+	count := d.Length()
 	if rows > 0 && largest >= uint64(count) {
 		d.Failf("replicated index %d is outside the %d values", largest, count)
 	}
@@ -129,16 +141,19 @@ func (r replicatedReader) readData(d *decoder, rows int) {
 // fits charges for the expanded column before any of it is made.
 func (r replicatedReader) fits(d *decoder, indexes []uint32, count int) bool {
 	if t := r.out.Type(); t.Width > 0 || t.Kind == KindLowCardinality {
-		return d.charge(len(indexes), max(t.Width, 4))
+		return d.Expand(len(indexes), max(t.Width, 4))
 	}
 	uses := make([]uint32, count)
 	for _, i := range indexes {
 		uses[i]++
 	}
+	// Only lists grow as they are gathered.
+	grows := r.out.Type().Base().Kind > KindString
 	one := NewColumn(r.out.Type())
 	for i, n := range uses {
 		one.Truncate(0)
-		if one.AppendRange(r.values, i, i+1); !d.charge(int(n), one.Size()) {
+		one.AppendRange(r.values, i, i+1)
+		if !d.Expand(int(n), one.Size()) || grows && !d.Copy(int(n)*one.Size(), 2) {
 			return false
 		}
 	}

@@ -1,9 +1,7 @@
 package native
 
 import (
-	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/chnative/chnative/internal/wire"
 )
@@ -45,7 +43,9 @@ func newSharedData() sharedData {
 func (c *JSONColumn) readPrefix(d *decoder) {
 	version := d.Uint(8)
 	p := &c.prefix
-	p.text, p.listed, c.flattened = version == jsonText, p.listed[:0], version == jsonFlattened
+	p.text = version == jsonText
+	p.listed = p.listed[:0]
+	c.flattened = version == jsonFlattened
 	switch {
 	case p.text:
 		return
@@ -54,11 +54,12 @@ func (c *JSONColumn) readPrefix(d *decoder) {
 	case version == jsonV1:
 		d.Uvarint()
 	}
-	d.repeat(func() {
-		d.charge(1, typeCost)
+	d.Repeat(func() {
+		d.Charge(1, typeCost)
 		p.listed = wire.Extend(p.listed, 1)
 		entry := &p.listed[len(p.listed)-1]
-		if entry.path = c.PathIndex(d.borrow(d.length(), 1)); entry.values == nil {
+		entry.path = c.PathIndex(d.Borrow(d.Length(), 1))
+		if entry.values == nil {
 			entry.values = &VariantColumn{typed: c.Values.typed}
 		}
 		entry.values.Truncate(0)
@@ -81,16 +82,17 @@ func (c *JSONColumn) readData(d *decoder, rows int) {
 		entry.values.readData(d, rows)
 	}
 	c.sortEntries(d, listed)
-	shared, unpacked := newSharedData(), &VariantColumn{typed: c.Values.typed}
+	shared := newSharedData()
+	unpacked := &VariantColumn{typed: c.Values.typed}
 	if !c.flattened {
 		shared.readData(d, rows)
 	}
 	var value wire.Reader
 	for i := 0; i < shared.values.Len() && d.Err() == nil; i++ {
 		value.ResetBytes(shared.values.At(i))
-		d.within(&value, "shared JSON data", func() { unpacked.readValue(d) })
+		d.Within(&value, "shared JSON data", func() { unpacked.readValue(d) })
 	}
-	if d.charge(rows, 8) {
+	if d.Expand(rows, 8) {
 		c.merge(d, rows, shared, unpacked)
 	}
 }
@@ -99,7 +101,7 @@ func (c *JSONColumn) readData(d *decoder, rows int) {
 func (p *jsonPrefix) pool(d *decoder, from *VariantColumn) (values int) {
 	moved := make([]group, len(from.Members))
 	for i, member := range from.Members {
-		if member.Len() > 0 && d.charge(member.Len(), 12) {
+		if member.Len() > 0 && d.Charge(member.Len(), 12) && d.Copy(member.Size(), 2) {
 			pool := p.pools.Member(member.Type())
 			moved[i] = group{member: uint32(pool), base: uint32(p.pools.Members[pool].Len())}
 			p.pools.Members[pool].AppendRange(member, 0, member.Len())
@@ -109,7 +111,8 @@ func (p *jsonPrefix) pool(d *decoder, from *VariantColumn) (values int) {
 	tags, positions := from.Tags, from.Positions
 	for row, tag := range tags {
 		if tag != NullTag {
-			tags[row], positions[row] = moved[tag].member, moved[tag].base+positions[row]
+			tags[row] = moved[tag].member
+			positions[row] += moved[tag].base
 		}
 	}
 	return values
@@ -129,10 +132,13 @@ func (c *JSONColumn) merge(d *decoder, rows int, shared sharedData, unpacked *Va
 	if d.Err() != nil {
 		return
 	}
-	paths, tags, positions := wire.Extend(c.Paths, total), wire.Extend(c.Values.Tags, total), wire.Extend(c.Values.Positions, total)
+	paths := wire.Extend(c.Paths, total)
+	tags := wire.Extend(c.Values.Tags, total)
+	positions := wire.Extend(c.Values.Positions, total)
 	c.Offsets = wire.Extend(c.Offsets, rows)
 	var mixed []jsonEntry
-	for row, n := 0, 0; row < rows; row++ {
+	n := 0
+	for row := range rows {
 		entries := p.listed
 		if !c.flattened && shared.Offsets.Start(row) < shared.Offsets.Start(row+1) {
 			mixed = c.mix(d, mixed[:0], row, shared, unpacked)
@@ -140,13 +146,18 @@ func (c *JSONColumn) merge(d *decoder, rows int, shared sharedData, unpacked *Va
 		}
 		for _, entry := range entries {
 			if at := row + entry.shift; entry.values.Tags[at] != NullTag {
-				paths[n], tags[n], positions[n] = entry.path, entry.values.Tags[at], entry.values.Positions[at]
+				paths[n] = entry.path
+				tags[n] = entry.values.Tags[at]
+				positions[n] = entry.values.Positions[at]
 				n++
 			}
 		}
 		c.Offsets[row] = uint64(n)
 	}
-	c.Paths, c.Values.Tags, c.Values.Positions, p.resolver.sources = paths, tags, positions, p.pools.Members
+	c.Paths = paths
+	c.Values.Tags = tags
+	c.Values.Positions = positions
+	p.resolver.sources = p.pools.Members
 	p.resolver.resolve(c.Values, 0)
 }
 
@@ -162,93 +173,4 @@ func (c *JSONColumn) mix(d *decoder, entries []jsonEntry, row int, shared shared
 	}
 	c.sortEntries(d, entries)
 	return entries
-}
-
-func (c *JSONColumn) encode(e *encoder) func() {
-	if c.Text.Len() > 0 {
-		e.Uint(8, jsonText)
-		return c.Text.encode(e)
-	}
-	paths := c.pathsToList()
-	switch {
-	case c.flattened:
-		e.Uint(8, jsonFlattened)
-	case e.Revision >= revisionDynamicV2:
-		e.Uint(8, jsonV2)
-	default:
-		e.Uint(8, jsonV1)
-		e.Count(len(paths))
-	}
-	e.Count(len(paths))
-	for _, path := range paths {
-		e.String(c.Names[path])
-	}
-	listed, shared := c.split(e.inMemory(), paths)
-	parts := slices.Concat(c.Typed, listed)
-	if !c.flattened {
-		parts = append(parts, shared.ArrayColumn)
-	}
-	writeData := columns(parts).encode(e)
-	return func() {
-		writeData()
-		for _, column := range listed {
-			column.Truncate(0)
-			pathColumns.Put(column)
-		}
-	}
-}
-
-// pathColumns are empty Dynamic columns for split, which would otherwise make several times a block's size in garbage.
-var pathColumns = sync.Pool{New: func() any { return new(VariantColumn) }}
-
-// split is the counterpart of merge. It makes a column for each of paths.
-func (c *JSONColumn) split(value *encoder, paths []uint32) (listed []Column, shared sharedData) {
-	rows, byPath := len(c.Offsets), make([]*VariantColumn, len(c.Names))
-	for _, path := range paths {
-		column := pathColumns.Get().(*VariantColumn)
-		byPath[path], column.typed, column.flattened = column, c.Values.typed, c.flattened
-		column.AppendZeros(rows)
-	}
-	shared = newSharedData()
-	shared.Offsets = make(Offsets, rows)
-	for row, i := 0, 0; row < rows; row++ {
-		for end := int(c.Offsets[row]); i < end; i++ {
-			if to := byPath[c.Paths[i]]; to != nil {
-				to.Tags[row], to.Positions[row] = c.Values.Tags[i], c.Values.Positions[i]
-			} else {
-				shared.paths.Append(wire.StringBytes(c.Path(i)))
-				shared.values.Append(value.value(c.Values, i))
-			}
-		}
-		shared.Offsets[row] = uint64(shared.paths.Len())
-	}
-	r := resolver{sources: c.Values.Members}
-	for _, path := range paths {
-		r.resolve(byPath[path], 0)
-		listed = append(listed, byPath[path])
-	}
-	return listed, shared
-}
-
-// pathsToList picks the paths that get a column of their own, by rising name.
-func (c *JSONColumn) pathsToList() (paths []uint32) {
-	uses := make([]int, len(c.Names))
-	for _, path := range c.Paths {
-		if uses[path]++; uses[path] == 1 {
-			paths = append(paths, path)
-		}
-	}
-	byName := func(a, b uint32) int { return cmp.Compare(c.Names[a], c.Names[b]) }
-	slices.SortFunc(paths, func(a, b uint32) int { return cmp.Or(cmp.Compare(uses[b], uses[a]), byName(a, b)) })
-	// A listed path costs a byte in every row. Past the first few, rare ones go
-	// to the shared data, so that the block grows with its entries alone.
-	const rarity = 64
-	for n, path := range paths {
-		if !c.flattened && (n == c.t.MaxPaths || n >= rarity && uses[path] < len(c.Offsets)/rarity) {
-			paths = paths[:n]
-			break
-		}
-	}
-	slices.SortFunc(paths, byName)
-	return paths
 }

@@ -62,7 +62,7 @@ func (l Layout) elem(i int) Layout {
 
 // allowedForms returns the forms that a column of type t may take at a revision.
 func allowedForms(t *Type, revision int) (s Serialization) {
-	if revision >= revisionNullableSparse || revision >= revisionSparse && t.Kind != KindNullable {
+	if revision >= revisionNullableSparse || revision >= revisionKinds && t.Kind != KindNullable {
 		s |= Sparse
 	}
 	if revision >= revisionReplicated {
@@ -84,7 +84,8 @@ func (d *decoder) layout(t *Type) Layout {
 	}
 	elems := make([]Layout, len(t.Elems))
 	for i, elem := range t.Elems {
-		if elems[i] = d.layout(elem); !elems[i].plain() {
+		elems[i] = d.layout(elem)
+		if !elems[i].plain() {
 			l.Elems = elems
 		}
 		if elems[i].Serialization&Detached != 0 {

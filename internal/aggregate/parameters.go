@@ -1,4 +1,4 @@
-package native
+package aggregate
 
 import (
 	"fmt"
@@ -12,23 +12,10 @@ import (
 	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
 
+	"github.com/chnative/chnative/internal/limited"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/wire"
 )
-
-// A function is the aggregate function that a type names.
-type function struct {
-	version    int // of its state's layout
-	name       string
-	parameters string // SQL literals
-}
-
-func (f *function) String() string {
-	if f.parameters == "" {
-		return f.name
-	}
-	return f.name + "(" + f.parameters + ")"
-}
 
 // Tags of parameters in the binary type encoding.
 const (
@@ -60,22 +47,20 @@ var (
 	decimalParams = []string{"Decimal32", "Decimal64", "Decimal128", "Decimal256"}
 )
 
-func (d *decoder) function(version int) *function {
-	return &function{version: version, name: d.text(), parameters: d.parameters(d.parameter)}
-}
+type parameterReader struct{ *limited.Reader }
 
-func (d *decoder) parameters(item func() string) string {
+func (d parameterReader) list(item func() string) string {
 	var items []string
-	d.repeat(func() { items = append(items, item()) })
+	d.Repeat(func() { items = append(items, item()) })
 	return strings.Join(items, ", ")
 }
 
 // parameter reads one tagged value as a SQL literal.
-func (d *decoder) parameter() string {
-	defer d.leave()
+func (d parameterReader) parameter() string {
+	defer d.Leave()
 	quote := func(s string) string { return string(sqltext.AppendString(nil, s)) }
 	switch tag := d.Byte(); {
-	case !d.enter(), tag == paramNull:
+	case !d.Enter(), tag == paramNull:
 		return "NULL"
 	case tag == paramUInt64:
 		return strconv.FormatUint(d.Uvarint(), 10)
@@ -87,23 +72,25 @@ func (d *decoder) parameter() string {
 		return fmt.Sprintf("'%v'::%s", d.bigInt(16<<(class/2), class%2 == 1), wideParams[class])
 	case tag == paramFloat64:
 		text := strings.ToLower(strconv.FormatFloat(math.Float64frombits(d.Uint(8)), 'g', -1, 64))
-		if text = strings.ReplaceAll(text, "+", ""); !strings.ContainsAny(text, ".en") {
+		text = strings.ReplaceAll(text, "+", "")
+		if !strings.ContainsAny(text, ".en") {
 			text += "."
 		}
 		return text
 	case tag >= paramDecimal32 && tag <= paramDecimal256:
-		class, scale := tag-paramDecimal32, d.Count("decimal scale", 76)
+		class := tag - paramDecimal32
+		scale := d.Count("decimal scale", 76)
 		return fmt.Sprintf("'%v'::%s(%d)", decimal.NewFromBigInt(d.bigInt(4<<class, true), int32(-scale)), decimalParams[class], scale)
 	case tag == paramString:
-		return quote(d.text())
+		return quote(d.Text())
 	case tag == paramArray:
-		return "[" + d.parameters(d.parameter) + "]"
+		return "[" + d.list(d.parameter) + "]"
 	case tag == paramTuple:
-		return "(" + d.parameters(d.parameter) + ")"
+		return "(" + d.list(d.parameter) + ")"
 	case tag == paramMap:
-		return "[" + d.parameters(func() string { return "(" + d.parameter() + ", " + d.parameter() + ")" }) + "]"
+		return "[" + d.list(func() string { return "(" + d.parameter() + ", " + d.parameter() + ")" }) + "]"
 	case tag == paramObject:
-		return "{" + d.parameters(func() string { return quote(d.text()) + ": " + d.parameter() }) + "}"
+		return "{" + d.list(func() string { return quote(d.Text()) + ": " + d.parameter() }) + "}"
 	case tag == paramIPv4:
 		return quote(netip.AddrFrom4([4]byte(d.bigInt(4, false).FillBytes(make([]byte, 4)))).String())
 	case tag == paramIPv6:
@@ -119,8 +106,8 @@ func (d *decoder) parameter() string {
 	case tag == paramBool:
 		return strconv.FormatBool(d.Byte() != 0)
 	case tag == paramState:
-		d.text()
-		return quote(d.text())
+		d.Text()
+		return quote(d.Text())
 	case tag == paramNegInfinity:
 		return "-inf"
 	case tag == paramInfinity:
@@ -131,87 +118,99 @@ func (d *decoder) parameter() string {
 	}
 }
 
-func (d *decoder) bigInt(width int, signed bool) *big.Int {
+func (d parameterReader) bigInt(width int, signed bool) *big.Int {
 	b := make([]byte, width)
 	d.Full(b)
 	return wire.BigInt(new(big.Int), b, signed)
 }
 
-func (e *encoder) function(f *function) {
-	e.String(f.name)
-	l := sqltext.NewLexer(f.parameters + ")")
-	e.parameters(&l, ")", 0)
-}
+// A parameterWriter encodes SQL literals.
+type parameterWriter struct{ sqltext.Lexer }
 
-// parameters encodes the literals before closer.
-func (e *encoder) parameters(l *sqltext.Lexer, closer string, depth int) {
-	items, n := e.inMemory(), 0
-	for ; e.err() == nil && !l.Accept(closer); n++ {
-		items.parameter(l, depth)
-		l.Accept(",")
+// maxParameterDepth bounds the nesting of arrays and tuples in parameters.
+const maxParameterDepth = 1000
+
+// list encodes the literals before closer.
+func (e *parameterWriter) list(w *wire.Writer, closer string, depth int) error {
+	if depth > maxParameterDepth {
+		return limited.ErrTooDeep(maxParameterDepth)
 	}
-	e.Count(n)
-	e.Raw(items.Buf)
+	var items wire.Writer
+	n := 0
+	for ; !e.Accept(closer); n++ {
+		if err := e.parameter(&items, depth); err != nil {
+			return err
+		}
+		e.Accept(",")
+	}
+	w.Count(n)
+	w.Raw(items.Buf)
+	return nil
 }
 
-func (e *encoder) parameter(l *sqltext.Lexer, depth int) {
-	t := l.Next()
+func (e *parameterWriter) parameter(w *wire.Writer, depth int) error {
+	t := e.Next()
 	text := t.Text
 	if t.Is("-") {
-		text += l.Next().Text
+		text += e.Next().Text
 	}
 	unsigned, notUnsigned := strconv.ParseUint(text, 10, 64)
 	signed, notSigned := strconv.ParseInt(text, 10, 64)
 	float, notFloat := strconv.ParseFloat(text, 64)
 	switch {
-	case depth > DefaultMaxDepth:
-		e.fail(errTooDeep(DefaultMaxDepth))
-	case l.Accept(":") && l.Accept(":"): //nolint:staticcheck // each call takes one colon of "::"
-		e.typedParameter(l, t.Value())
+	case e.Accept(":") && e.Accept(":"): //nolint:staticcheck // each call takes one colon of "::"
+		return e.typed(w, t.Value())
 	case t.Is("NULL"):
-		e.Byte(paramNull)
+		w.Byte(paramNull)
 	case t.Is("true"), t.Is("false"):
-		e.Byte(paramBool)
-		e.Bool(t.Is("true"))
+		w.Byte(paramBool)
+		w.Bool(t.Is("true"))
 	case t.Kind == sqltext.String:
-		e.Byte(paramString)
-		e.String(t.Value())
+		w.Byte(paramString)
+		w.String(t.Value())
 	case t.Is("["):
-		e.Byte(paramArray)
-		e.parameters(l, "]", depth+1)
+		w.Byte(paramArray)
+		return e.list(w, "]", depth+1)
 	case t.Is("("):
-		e.Byte(paramTuple)
-		e.parameters(l, ")", depth+1)
+		w.Byte(paramTuple)
+		return e.list(w, ")", depth+1)
 	case notUnsigned == nil:
-		e.Byte(paramUInt64)
-		e.Uvarint(unsigned)
+		w.Byte(paramUInt64)
+		w.Uvarint(unsigned)
 	case notSigned == nil:
-		e.Byte(paramInt64)
-		e.Uvarint(uint64(signed<<1 ^ signed>>63))
+		w.Byte(paramInt64)
+		w.Uvarint(uint64(signed<<1 ^ signed>>63))
 	case notFloat == nil:
-		e.Byte(paramFloat64)
-		e.Uint(8, math.Float64bits(float))
+		w.Byte(paramFloat64)
+		w.Uint(8, math.Float64bits(float))
 	default:
-		e.fail(fmt.Errorf("function parameter %q has no binary encoding", text))
+		return fmt.Errorf("function parameter %q has no binary encoding", text)
 	}
+	return nil
 }
 
-func (e *encoder) typedParameter(l *sqltext.Lexer, text string) {
-	name, scale, width, signed := l.Next().Text, 0, 0, true
+// typed encodes 'text'::Type, of which the type comes next.
+func (e *parameterWriter) typed(w *wire.Writer, text string) error {
+	name := e.Next().Text
+	var scale, width int
+	signed := true
 	if class := slices.Index(wideParams, name); class >= 0 {
-		e.Byte(paramUInt128 + byte(class))
-		width, signed = 16<<(class/2), class%2 == 1
-	} else if class := slices.Index(decimalParams, name); class >= 0 && l.Accept("(") {
-		if n, err := strconv.ParseUint(l.Next().Text, 10, 7); err == nil && l.Accept(")") {
-			scale, width = int(n), 4<<class
+		w.Byte(paramUInt128 + byte(class))
+		width = 16 << (class / 2)
+		signed = class%2 == 1
+	} else if class := slices.Index(decimalParams, name); class >= 0 && e.Accept("(") {
+		if n, err := strconv.ParseUint(e.Next().Text, 10, 7); err == nil && e.Accept(")") {
+			scale = int(n)
+			width = 4 << class
 		}
-		e.Byte(paramDecimal32 + byte(class))
-		e.Count(scale)
+		w.Byte(paramDecimal32 + byte(class))
+		w.Count(scale)
 	}
 	value, err := decimal.NewFromString(text)
 	b := make([]byte, width)
 	if err != nil || width == 0 || strings.ContainsAny(text, "eE") || !wire.PutBigInt(b, value.Shift(int32(scale)).BigInt(), signed) {
-		e.fail(fmt.Errorf("function parameter %q::%s has no binary encoding", text, name))
+		return fmt.Errorf("function parameter %q::%s has no binary encoding", text, name)
 	}
-	e.Raw(b)
+	w.Raw(b)
+	return nil
 }
