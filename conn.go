@@ -35,7 +35,8 @@ func (c *Client) Acquire(ctx context.Context) (*Conn, error) {
 	return &Conn{held: l}, nil
 }
 
-// NewConn gives the typed API to a connection that stays its owner's to close.
+// NewConn is how package sqldriver gives the typed API to its connections, which
+// stay its own to close. Programs call sqldriver.Conn or [Client.Acquire].
 func NewConn(c *transport.Conn) *Conn { return &Conn{held: lease{Conn: c}} }
 
 // Release gives the connection back to its pool, or closes it if its session

@@ -232,11 +232,12 @@ func changeEachByte(t *testing.T, method compress.Method) {
 
 // Some damage makes the server fail a statement and then wait for the rest of it, while it still answers pings.
 func TestAServerThatStillWaitsIsNotReused(t *testing.T) {
+	t.Parallel()
 	c := newCampaign(t, func(config *chnative.Config) {
 		config.Compression, config.ReadTimeout = compress.None, 400*time.Millisecond
 	})
 	j := c.insertJobs(c.table)[0]
-	c.sweep(j, toServer, 1, func(f *fault) {
+	c.sweep(j, toServer, 3, func(f *fault) {
 		f.action, f.mask = flip, 1
 		c.relay.set(f)
 		_ = c.attempt(c.ctx, j)
