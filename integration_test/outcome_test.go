@@ -161,6 +161,27 @@ func TestAFailureOfTheLocalShardHasAnUnknownOutcome(t *testing.T) {
 	isUnknown(t, chnative.Insert(e.ctx, e.client, "whole", []int{0, 7}), proto.CodeTooManyParts)
 }
 
+func TestATokenLosesNoRowsInADistributedTable(t *testing.T) {
+	t.Parallel()
+	cluster := chtest.NewCluster(t, chtest.ClusterConfig{})
+	check(t, cluster.Exec(t.Context(),
+		"CREATE TABLE part (n UInt32) ENGINE = MergeTree ORDER BY n SETTINGS non_replicated_deduplication_window = 100",
+		"CREATE TABLE whole (n UInt32) ENGINE = Distributed(weighted, default, part, n)"))
+	e := onNodes(t, conn.InOrder, cluster.Nodes[0])
+	rows := make([]uint32, 2_500_000)
+	for i := range rows {
+		rows[i] = uint32(i)
+	}
+	for range 2 {
+		check(t, chnative.Insert(e.ctx, e.client, "whole", rows, chnative.Settings{"insert_deduplication_token": "blocks"}))
+		e.http("SYSTEM FLUSH DISTRIBUTED whole")
+		e.holds("SELECT count() FROM whole", "2500000")
+	}
+	e.exec("INSERT INTO whole SETTINGS insert_deduplication_token = 'text' SELECT number FROM numbers(2500000)")
+	e.http("SYSTEM FLUSH DISTRIBUTED whole")
+	e.holds("SELECT count() FROM whole", "5000000")
+}
+
 // A brokenWriter fails each write, once it is told to, with nothing written.
 type brokenWriter struct {
 	*net.TCPConn

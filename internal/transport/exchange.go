@@ -120,7 +120,7 @@ func (x *exchange) announce(settings []packet.Setting) (packet.Query, error) {
 	if x.id == "" {
 		x.id = uuid.NewString()
 	}
-	settings, err := c.withDefaults(settings, x.sql, options)
+	settings, err := x.withDefaults(settings)
 	query := packet.Query{
 		SQL: x.sql, Tail: options.Tail, ID: x.id, QuotaKey: options.QuotaKey,
 		Settings: settings, Parameters: options.Parameters,

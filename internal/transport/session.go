@@ -159,15 +159,30 @@ func (c *Conn) encodeSettings(settings Settings) ([]packet.Setting, error) {
 	return c.dialer.config.Settings.with(settings).encode()
 }
 
+// defaults returns the settings that the driver would add to the statement.
+func (x *exchange) defaults() Settings {
+	c, options := x.conn, &x.options
+	if x.effect != sqltext.Inserts {
+		return options.Defaults
+	}
+	// In the background a Distributed table makes an INSERT of each block. All
+	// would carry the same token, and the shard would keep only the first.
+	token, _ := c.Setting(DeduplicationToken, x.sql, options.Settings)
+	if _, chosen := c.Setting("distributed_foreground_insert", x.sql, options.Settings); token == "" || chosen {
+		return options.Defaults
+	}
+	return Settings{"insert_distributed_sync": true}.with(options.Defaults)
+}
+
 // withDefaults adds the default settings that the user has left alone.
-func (c *Conn) withDefaults(encoded []packet.Setting, sql string, options *Options) ([]packet.Setting, error) {
-	if len(options.Defaults) == 0 || c.Revision() < packet.RevisionTextSettings {
+func (x *exchange) withDefaults(encoded []packet.Setting) ([]packet.Setting, error) {
+	if x.conn.Revision() < packet.RevisionTextSettings {
 		return encoded, nil
 	}
-	defaults, err := options.Defaults.encode()
+	defaults, err := x.defaults().encode()
 	encoded = slices.Clip(encoded)
 	for _, s := range defaults {
-		if _, given := c.Setting(s.Name, sql, options.Settings); !given {
+		if _, given := x.conn.Setting(s.Name, x.sql, x.options.Settings); !given {
 			s.Optional = true
 			encoded = append(encoded, s)
 		}
