@@ -30,7 +30,8 @@ func must[T any](value T, err error) T {
 }
 
 func observed(t *testing.T) (*chnative.Client, *tracetest.SpanRecorder, *sdkmetric.ManualReader) {
-	spans, metrics := tracetest.NewSpanRecorder(), sdkmetric.NewManualReader()
+	spans := tracetest.NewSpanRecorder()
+	metrics := sdkmetric.NewManualReader()
 	providers := chotel.Providers{Tracer: sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans)), Meter: sdkmetric.NewMeterProvider(sdkmetric.WithReader(metrics))}
 	config := must(chnative.ParseDSN(chtest.DSN(t)))
 	config.PoolName = "main"

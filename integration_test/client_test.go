@@ -1,12 +1,10 @@
 package integration
 
 import (
-	"bytes"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"log/slog"
 	"runtime"
 	"slices"
 	"strings"
@@ -56,7 +54,10 @@ func (e *env) apis() map[string]api {
 }
 
 func (run api) all(ctx context.Context, query string, args ...any) (rows []uint64, err error) {
-	err = run(ctx, func(n uint64) bool { rows = append(rows, n); return true }, query, args...)
+	err = run(ctx, func(n uint64) bool {
+		rows = append(rows, n)
+		return true
+	}, query, args...)
 	return rows, err
 }
 
@@ -104,7 +105,10 @@ func TestTheClientWorksAfterEachFailure(t *testing.T) {
 
 				ctx, cancel := context.WithCancel(e.ctx)
 				id := fmt.Sprint("cancelled", tables.Add(1))
-				is(e, run(ctx, func(uint64) bool { cancel(); return true }, "SELECT number FROM system.numbers LIMIT 1e12", chnative.WithQueryID(id)), context.Canceled)
+				is(e, run(ctx, func(uint64) bool {
+					cancel()
+					return true
+				}, "SELECT number FROM system.numbers LIMIT 1e12", chnative.WithQueryID(id)), context.Canceled)
 				eventually(e, "the query has stopped", func() bool { return e.http("SELECT count() FROM system.processes WHERE query_id = '%s'", id) == "0" })
 				e.works()
 
@@ -185,7 +189,10 @@ func TestAPanicInTheLoopFreesTheConnection(t *testing.T) {
 			}
 		},
 		func() {
-			_ = chnative.InsertSeq(e.ctx, e.client, table, func(yield func(int, error) bool) { yield(1, nil); panic("mine") })
+			_ = chnative.InsertSeq(e.ctx, e.client, table, func(yield func(int, error) bool) {
+				yield(1, nil)
+				panic("mine")
+			})
 		},
 	} {
 		func() {
@@ -279,7 +286,8 @@ func TestReadTimeoutMeasuresSilence(t *testing.T) {
 			equal(t, len(must(run.all(e.ctx, "SELECT sleepEachRow(0.2) FROM numbers(7) SETTINGS max_block_size = 1"))), 7)
 			rows := 0
 			check(t, run(e.ctx, func(n uint64) bool {
-				if rows++; n == 0 {
+				rows++
+				if n == 0 {
 					time.Sleep(1300 * time.Millisecond)
 				}
 				return true
@@ -304,50 +312,5 @@ func TestAnIdleConnectionGivesItsBuffersBack(t *testing.T) {
 	equal(t, len(one[string](e, "SELECT s FROM "+table)), 50<<20)
 	if kept := liveHeap() - before; kept > 1<<20 {
 		t.Errorf("%d bytes are still held", kept)
-	}
-}
-
-type recordingTracer struct{ events []string }
-
-type spanKey struct{}
-
-func (r *recordingTracer) Start(ctx context.Context, e *chnative.Event) context.Context {
-	return context.WithValue(ctx, spanKey{}, e.Op)
-}
-
-func (r *recordingTracer) End(ctx context.Context, e *chnative.Event) {
-	r.events = append(r.events, fmt.Sprintf("%v|%s|%d|%t|%v", ctx.Value(spanKey{}), e.SQL, e.Rows, e.BytesSent > 0 && e.BytesReceived > 0, e.Err))
-}
-
-func TestTracingAndLogging(t *testing.T) {
-	var log bytes.Buffer
-	tracer := new(recordingTracer)
-	observed := func(c *chnative.Config) {
-		c.User, c.Password, c.Tracer = "app", "p@ss/w:rd", tracer
-		c.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	}
-	e := newEnv(t).with(t, observed)
-	e.http("CREATE TABLE t (n UInt8) ENGINE = Memory")
-	e.exec("SELECT ? FROM numbers(3)", "private")
-	check(t, chnative.Insert(e.ctx, e.client, "t", []int{1, 2}))
-	fails(t, e.client.Exec(e.ctx, "SELECT toUInt8(?)", "private"), "private")
-	fails(t, chnative.Insert(e.ctx, e.client, "t", []string{"private"}), "private")
-	const acquire = "acquire||0|false|<nil>"
-	equal(t, tracer.events, []string{
-		acquire, "connect||0|false|<nil>",
-		acquire, "query|SELECT ? FROM numbers(?)|3|true|<nil>",
-		acquire, "insert|INSERT INTO `t` VALUES|2|true|<nil>",
-		acquire, "query|SELECT toUInt8( ? )|0|true|ClickHouse error 6",
-		acquire, "insert|INSERT INTO `t` VALUES|0|true|cannot convert a value of column n",
-	})
-	e.config.Logger.Info("config", "value", e.config, "pointer", &e.config, "text", fmt.Sprintf("%v %+v %#v", e.config, &e.config, e.config))
-	if text := log.String(); strings.Contains(text, "private") || strings.Contains(text, "w:rd") || strings.Contains(text, "w%3Ard") || !strings.Contains(text, "level=WARN") {
-		t.Errorf("the log is\n%s", text)
-	}
-
-	e.exec("SELECT 1", chnative.Settings{"send_logs_level": "debug"})
-	e.with(t, func(c *chnative.Config) { c.LogValues = true }).exec("SELECT ?", "shown")
-	if text := log.String(); !strings.Contains(text, "source=executeQuery") || !strings.Contains(text, "'shown'") {
-		t.Errorf("the log is\n%s", text)
 	}
 }

@@ -47,9 +47,11 @@ func (e *env) insertAtOnce(c *transport.Conn, sql string, options transport.Opti
 
 func TestAnInsertNeedNotWaitForItsHeader(t *testing.T) {
 	e, trips := newEnv(t).counted(func(*chnative.Config) {})
-	table, target := e.table("n UInt64, d UInt8 DEFAULT 7"), e.table("n UInt64")
+	table := e.table("n UInt64, d UInt8 DEFAULT 7")
+	target := e.table("n UInt64")
 	e.http("CREATE MATERIALIZED VIEW v TO %s AS SELECT n FROM %s", target, table)
-	c, block := e.rawConn(), e.blockFrom("SELECT number AS n FROM numbers(3)")
+	c := e.rawConn()
+	block := e.blockFrom("SELECT number AS n FROM numbers(3)")
 	stored := 0
 	for _, sql := range []string{"INSERT INTO %s (n) VALUES", "INSERT INTO %s (n) SELECT n + sleep(0.12) FROM input('n UInt64') FORMAT Native"} {
 		for _, blocks := range [][]*native.Block{nil, {block}, {block, block, block}} {
@@ -121,7 +123,8 @@ func TestAHeldOrAbortedInsertStoresNothing(t *testing.T) {
 	for name, base := range map[string]*env{"26.7": newEnv(t), "18.16": legacyEnv(t)} {
 		for _, method := range []compress.Method{compress.LZ4, compress.None} {
 			e := base.with(t, func(c *chnative.Config) { c.Compression = method })
-			table, c := e.table("n UInt64"), e.rawConn()
+			table := e.table("n UInt64")
+			c := e.rawConn()
 			sql := "INSERT INTO " + table + " SETTINGS min_insert_block_size_rows = 1 VALUES"
 			if name == "18.16" {
 				sql = "INSERT INTO " + table + " VALUES"
@@ -133,7 +136,8 @@ func TestAHeldOrAbortedInsertStoresNothing(t *testing.T) {
 					t.Errorf("%s, %v: the error is %v", name, method, err)
 				}
 			}
-			small, large := e.blockFrom("SELECT toUInt64(1) AS n"), e.blockFrom("SELECT rand64() AS n FROM numbers(50000)")
+			small := e.blockFrom("SELECT toUInt64(1) AS n")
+			large := e.blockFrom("SELECT rand64() AS n FROM numbers(50000)")
 			for _, block := range []*native.Block{small, large} {
 				refused(errorOf(e.insertAtOnce(c, sql, transport.Options{Hold: func() error { return giveUp }}, block)))
 			}
@@ -159,7 +163,8 @@ func TestAPausedInsertOutlastsReceiveTimeout(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t)
 	table := e.tableWith("n UInt64", "MergeTree ORDER BY n SETTINGS non_replicated_deduplication_window = 100")
-	c, block := e.rawConn(), e.blockFrom("SELECT number AS n FROM numbers(3)")
+	c := e.rawConn()
+	block := e.blockFrom("SELECT number AS n FROM numbers(3)")
 	options := transport.Options{Settings: transport.Settings{
 		"receive_timeout": 1, "insert_deduplication_token": "once", "min_insert_block_size_rows": 0, "min_insert_block_size_bytes": 0,
 	}}
@@ -176,7 +181,8 @@ func TestAPausedInsertOutlastsReceiveTimeout(t *testing.T) {
 func TestAPausedInsertStaysAliveOnAnOldServer(t *testing.T) {
 	t.Parallel()
 	e, r := legacyEnv(t).relayed(func(*chnative.Config) {})
-	table, block := e.table("n UInt64"), e.blockFrom("SELECT number AS n FROM system.numbers LIMIT 3")
+	table := e.table("n UInt64")
+	block := e.blockFrom("SELECT number AS n FROM system.numbers LIMIT 3")
 	in := must(e.rawConn().StartInsert(e.ctx, "INSERT INTO "+table+" VALUES", transport.Options{}))
 	check(t, errors.Join(in.Write(block), in.Flush()))
 	must(in.AwaitHeader())

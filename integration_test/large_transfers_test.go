@@ -30,7 +30,8 @@ func dawdle(ctx context.Context, e *env, query string, between func(rows int) bo
 		}
 		time.Sleep(2 * time.Millisecond)
 		for _, n := range must(native.Values[uint64](block, "number")) {
-			if rows++; n != uint64(rows-1) {
+			rows++
+			if n != uint64(rows-1) {
 				e.Fatalf("row %d is %d", rows-1, n)
 			}
 		}
@@ -44,7 +45,10 @@ func dawdle(ctx context.Context, e *env, query string, between func(rows int) bo
 func TestReadingAhead(t *testing.T) {
 	withProcessors(t, 4)
 	for _, method := range []compress.Method{compress.None, compress.LZ4} {
-		e, relay := newEnv(t).relayed(func(c *chnative.Config) { c.Compression, c.MaxOpenConns = method, 1 })
+		e, relay := newEnv(t).relayed(func(c *chnative.Config) {
+			c.Compression = method
+			c.MaxOpenConns = 1
+		})
 		const million = "SELECT number FROM numbers(1000000)"
 		e.run("to the end", func(e *env) {
 			var progress uint64
@@ -111,15 +115,18 @@ func TestALongInsertIsCheckedInParts(t *testing.T) {
 		ID    uint32
 		Small int
 	}
-	rows, table := make([]row, 1_200_000), e.table("id UInt32, small UInt8")
+	rows := make([]row, 1_200_000)
+	table := e.table("id UInt32, small UInt8")
 	for i := range rows {
 		rows[i] = row{uint32(i), i % 256}
 	}
-	rows[1_190_000].Small, rows[400_001].Small = 256, -1
+	rows[1_190_000].Small = 256
+	rows[400_001].Small = -1
 	fails(t, chnative.Insert(e.ctx, e.client, table, rows), "row 400001", "-1")
 	e.holds("SELECT count() FROM "+table, "0")
 
-	rows[1_190_000].Small, rows[400_001].Small = 1_190_000%256, 400_001%256
+	rows[1_190_000].Small = 1_190_000 % 256
+	rows[400_001].Small = 400_001 % 256
 	check(t, chnative.Insert(e.ctx, e.client, table, rows))
 	e.holds("SELECT uniqExact(id), countIf(small = id % 256) FROM "+table, "1200000\t1200000")
 

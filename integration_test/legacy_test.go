@@ -28,7 +28,9 @@ func legacyEnv(t *testing.T) *env {
 	if program == "" && os.Getenv("CI") == "" {
 		t.Skip("CHNATIVE_LEGACY_SERVER is not set; CONTRIBUTING.md says how to get ClickHouse 18.16")
 	}
-	dir, tcp, http := t.TempDir(), freeAddress(t), freeAddress(t)
+	dir := t.TempDir()
+	tcp := freeAddress(t)
+	http := freeAddress(t)
 	config := filepath.Join(dir, "config.xml")
 	check(t, os.WriteFile(config, fmt.Appendf(nil, `<yandex>
 		<listen_host>127.0.0.1</listen_host><tcp_port>%d</tcp_port><http_port>%d</http_port><path>%s/</path><timezone>UTC</timezone>

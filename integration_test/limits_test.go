@@ -34,7 +34,8 @@ func TestFiveThousandColumns(t *testing.T) {
 	row := chnative.Row{}
 	var structure []string
 	for i := range 5000 {
-		row.Columns, row.Values = append(row.Columns, fmt.Sprint("c", i)), append(row.Values, uint16(i))
+		row.Columns = append(row.Columns, fmt.Sprint("c", i))
+		row.Values = append(row.Values, uint16(i))
 		structure = append(structure, row.Columns[i]+" UInt16")
 	}
 	table := e.table(strings.Join(structure, ", "))

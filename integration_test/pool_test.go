@@ -14,8 +14,13 @@ import (
 )
 
 func TestPoolLimits(t *testing.T) {
-	e, r := newEnv(t).relayed(func(c *chnative.Config) { c.MaxOpenConns, c.MaxIdleConns, c.AcquireTimeout = 2, 1, 20*time.Millisecond })
-	first, second := must(e.client.Acquire(e.ctx)), must(e.client.Acquire(e.ctx))
+	e, r := newEnv(t).relayed(func(c *chnative.Config) {
+		c.MaxOpenConns = 2
+		c.MaxIdleConns = 1
+		c.AcquireTimeout = 20 * time.Millisecond
+	})
+	first := must(e.client.Acquire(e.ctx))
+	second := must(e.client.Acquire(e.ctx))
 	err := e.client.Ping(e.ctx)
 	is(t, err, chnative.ErrPoolTimeout)
 	equal(t, chnative.SafeToRetry(err), true)
@@ -39,7 +44,10 @@ func TestPoolClosesIdleAndOldConnections(t *testing.T) {
 	e.works()
 
 	e, r = newEnv(t).relayed(func(c *chnative.Config) { c.ConnMaxLifetime = 50 * time.Millisecond })
-	eventually(t, "a busy socket is replaced", func() bool { check(t, e.client.Ping(e.ctx)); return r.accepted.Load() > 2 })
+	eventually(t, "a busy socket is replaced", func() bool {
+		check(t, e.client.Ping(e.ctx))
+		return r.accepted.Load() > 2
+	})
 }
 
 // opaqueConn hides the socket from the liveness check, as a proxy's connection does.
@@ -84,7 +92,8 @@ func spread(e *env, config chnative.Config, n int, relays ...*relay) (counts []i
 
 func TestSeveralHosts(t *testing.T) {
 	e := newEnv(t)
-	a, b := newRelay(t, e.config.Hosts[0]), newRelay(t, e.config.Hosts[0])
+	a := newRelay(t, e.config.Hosts[0])
+	b := newRelay(t, e.config.Hosts[0])
 	equal(t, spread(e, chnative.Config{}, 6, a, b), []int64{6, 0})
 	equal(t, spread(e, chnative.Config{Strategy: conn.RoundRobin}, 6, a, b), []int64{3, 3})
 	if counts := spread(e, chnative.Config{Strategy: conn.Random}, 60, a, b); counts[0] == 0 || counts[1] == 0 {
@@ -106,7 +115,8 @@ func TestSeveralHosts(t *testing.T) {
 }
 
 func TestRotatingCredentials(t *testing.T) {
-	login, failure := chnative.Credentials{User: "app", Password: "p@ss/w:rd"}, error(nil)
+	login := chnative.Credentials{User: "app", Password: "p@ss/w:rd"}
+	failure := error(nil)
 	e, r := newEnv(t).relayed(func(c *chnative.Config) {
 		c.Credentials = func(context.Context) (chnative.Credentials, error) { return login, failure }
 	})

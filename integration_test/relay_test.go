@@ -98,7 +98,9 @@ func (r *relay) set(f *fault) (counts [2]int64) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	counts, r.counts, r.fault = r.counts, [2]int64{}, f
+	counts = r.counts
+	r.counts = [2]int64{}
+	r.fault = f
 	return counts
 }
 
@@ -152,8 +154,10 @@ func (p *pair) close() {
 func (r *relay) meet(d direction, n int) (*fault, int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	f, before := r.fault, r.counts[d]
-	if r.counts[d] += int64(n); f == nil || f.direction != d || f.offset >= r.counts[d] {
+	f := r.fault
+	before := r.counts[d]
+	r.counts[d] += int64(n)
+	if f == nil || f.direction != d || f.offset >= r.counts[d] {
 		return nil, 0
 	}
 	r.fault = nil

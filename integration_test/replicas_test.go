@@ -42,7 +42,9 @@ func TestStatementsGoToHealthyHosts(t *testing.T) {
 	t.Parallel()
 	cluster := chtest.NewCluster(t, chtest.ClusterConfig{})
 	nodes := cluster.Nodes[:3]
-	inOrder, inTurn, atRandom := onNodes(t, conn.InOrder, nodes...), onNodes(t, conn.RoundRobin, nodes...), onNodes(t, conn.Random, nodes...)
+	inOrder := onNodes(t, conn.InOrder, nodes...)
+	inTurn := onNodes(t, conn.RoundRobin, nodes...)
+	atRandom := onNodes(t, conn.Random, nodes...)
 	for _, name := range []string{"typed", "sql"} {
 		equal(t, nodesOf(inOrder, inOrder.apis()[name], 3), []uint64{0, 0, 0})
 		equal(t, slices.Sorted(slices.Values(nodesOf(inTurn, inTurn.apis()[name], 6))), []uint64{0, 0, 1, 1, 2, 2})
@@ -121,7 +123,8 @@ func TestAReadOnlyReplicaIsPassedOver(t *testing.T) {
 
 // twoRelays returns the same database through two hosts, of which the first is used while it works.
 func (e *env) twoRelays() (_ *env, first, second *relay) {
-	first, second = newRelay(e.T, e.config.Hosts[0]), newRelay(e.T, e.config.Hosts[0])
+	first = newRelay(e.T, e.config.Hosts[0])
+	second = newRelay(e.T, e.config.Hosts[0])
 	return e.with(e.T, func(c *chnative.Config) { c.Hosts = []string{first.address(), second.address()} }), first, second
 }
 
@@ -133,7 +136,8 @@ func TestAReadMovesOnUntilItHasYieldedARow(t *testing.T) {
 		first.set(nil)
 		must(run.all(e.ctx, query))
 		sizes := first.set(nil)
-		moved, failed := 0, 0
+		moved := 0
+		failed := 0
 		for d, size := range sizes {
 			for offset := int64(0); offset < min(size, 400); offset += 7 {
 				e.works()
@@ -150,7 +154,10 @@ func TestAReadMovesOnUntilItHasYieldedARow(t *testing.T) {
 					t.Errorf("%s, cut at %d %v: %v, and then %v", name, offset, f.direction, rows, err)
 				}
 				// A host whose login was cut would be passed over.
-				eventually(t, "the first host is in use", func() bool { e.works(); return first.set(nil)[toServer] > 0 })
+				eventually(t, "the first host is in use", func() bool {
+					e.works()
+					return first.set(nil)[toServer] > 0
+				})
 			}
 		}
 		if moved == 0 || failed == 0 {

@@ -163,7 +163,9 @@ func TestShutdownHasADeadline(t *testing.T) {
 	table := e.table("n UInt8")
 	held := must(e.client.Acquire(e.ctx))
 	defer held.Release()
-	read, write, waiter := make(chan error, 1), make(chan error, 1), make(chan error, 1)
+	read := make(chan error, 1)
+	write := make(chan error, 1)
+	waiter := make(chan error, 1)
 	go func() { read <- e.client.Exec(e.ctx, slowQuery) }()
 	go func() { write <- e.client.Exec(e.ctx, "INSERT INTO "+table+" "+slowQuery) }()
 	eventually(t, "both run", func() bool {

@@ -33,9 +33,11 @@ func newIdentity(t *testing.T, name string, issuer *identity) *identity {
 		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 		IsCA: issuer == nil, BasicConstraintsValid: true,
 	}
-	parent, signer := template, any(key)
+	parent := template
+	signer := any(key)
 	if issuer != nil {
-		parent, signer = issuer.Leaf, issuer.PrivateKey
+		parent = issuer.Leaf
+		signer = issuer.PrivateKey
 	}
 	id := &identity{certFile: filepath.Join(t.TempDir(), "cert.pem"), keyFile: filepath.Join(t.TempDir(), "key.pem")}
 	certificate := must(x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer))
@@ -66,14 +68,17 @@ func terminate(e *env, config *tls.Config) string {
 
 func TestTLS(t *testing.T) {
 	e := newEnv(t)
-	ca, otherCA := newIdentity(t, "ca", nil), newIdentity(t, "other", nil)
-	server, client := newIdentity(t, "localhost", ca), newIdentity(t, "client", ca)
+	ca := newIdentity(t, "ca", nil)
+	otherCA := newIdentity(t, "other", nil)
+	server := newIdentity(t, "localhost", ca)
+	client := newIdentity(t, "client", ca)
 	trusted := x509.NewCertPool()
 	trusted.AddCert(ca.Leaf)
 	open := terminate(e, &tls.Config{Certificates: []tls.Certificate{server.Certificate}})
 	mutual := terminate(e, &tls.Config{Certificates: []tls.Certificate{server.Certificate}, ClientCAs: trusted, ClientAuth: tls.RequireAndVerifyClientCert})
 
-	trust, prove := "?tls_ca_file="+ca.certFile, "&tls_cert_file="+client.certFile+"&tls_key_file="+client.keyFile
+	trust := "?tls_ca_file=" + ca.certFile
+	prove := "&tls_cert_file=" + client.certFile + "&tls_key_file=" + client.keyFile
 	for address, want := range map[string]string{
 		"localhost:" + open + trust:                                "",
 		"127.0.0.1:" + open + trust + "&tls_server_name=localhost": "",
@@ -103,7 +108,8 @@ func TestTLS(t *testing.T) {
 
 	r := newRelay(t, "127.0.0.1:"+mutual)
 	secure := e.with(t, func(c *chnative.Config) {
-		c.Hosts, c.TLS = []string{r.address()}, &tls.Config{ServerName: "localhost", RootCAs: trusted, Certificates: []tls.Certificate{client.Certificate}}
+		c.Hosts = []string{r.address()}
+		c.TLS = &tls.Config{ServerName: "localhost", RootCAs: trusted, Certificates: []tls.Certificate{client.Certificate}}
 	})
 	roundTrip(secure)
 	equal(t, r.accepted.Load(), 2) // the liveness check does not disturb TLS

@@ -59,12 +59,14 @@ func TestEachDirectionHasItsOwnFraming(t *testing.T) {
 		{"notchunked_optional", "chunked_optional", nestedException, "\x07chunked\x0anotchunked\x00" + "\x01\x00\x00\x00\x04\x00\x00\x00\x00"},
 	} {
 		var sent bytes.Buffer
-		r, w := NewReader(script(helloOf(c.sends, c.receives), c.reply), false), NewWriter(&sent, compress.None)
+		r := NewReader(script(helloOf(c.sends, c.receives), c.reply), false)
+		w := NewWriter(&sent, compress.None)
 		server, err := Handshake(r, w, Hello{Client: Program{Revision: proto.MaxRevision}})
 		if err != nil || server.Patch != 2 || !slices.Equal(server.Settings, []Setting{{Name: "readonly", Value: "1"}}) || r.Revision != proto.DefaultRevision || w.Revision != proto.DefaultRevision {
 			t.Fatalf("the server is %+v (%v)", server, err)
 		}
-		if w.Ping(); w.Flush() != nil || !bytes.HasSuffix(sent.Bytes(), []byte(c.wantSent)) {
+		w.Ping()
+		if w.Flush() != nil || !bytes.HasSuffix(sent.Bytes(), []byte(c.wantSent)) {
 			t.Errorf("sent %q, want it to end in %q", sent.Bytes(), c.wantSent)
 		}
 		p, err := r.Read()
@@ -96,7 +98,8 @@ func FuzzReader(f *testing.F) {
 	f.Add(nestedException, reply, false, uint16(proto.MinRevision))
 	f.Fuzz(func(t *testing.T, hello, reply []byte, compressed bool, revision uint16) {
 		r := NewReader(script(hello, reply), compressed)
-		r.MaxBlockSize, r.MaxFrameSize = 1<<20, 1<<20
+		r.MaxBlockSize = 1 << 20
+		r.MaxFrameSize = 1 << 20
 		_, err := Handshake(r, NewWriter(io.Discard, compress.None), Hello{Client: Program{Revision: int(revision)}})
 		for packets := 0; err == nil; packets++ {
 			if _, err = r.Read(); packets > len(hello)+len(reply) {

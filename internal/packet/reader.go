@@ -106,7 +106,8 @@ func (r *Reader) Release() {
 // error, which is never io.EOF, the stream is of no further use.
 func (r *Reader) Read() (*Packet, error) {
 	b := r.wake()
-	in, p := b.packets, &r.packet
+	in := b.packets
+	p := &r.packet
 	*p = Packet{Kind: Kind(in.Count("packet type", 127))}
 	var err error
 	switch p.Kind {

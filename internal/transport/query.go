@@ -176,7 +176,8 @@ func (r *Result) step() (*native.Block, error) {
 
 // accept returns the block of a Data packet, unless the caller has had it.
 func (r *Result) accept(p *packet.Packet) (*native.Block, error) {
-	x, block := &r.x, p.Block
+	x := &r.x
+	block := p.Block
 	switch {
 	case r.columns == 0:
 		r.columns = len(block.Fields)

@@ -161,7 +161,8 @@ func (c *Conn) encodeSettings(settings Settings) ([]packet.Setting, error) {
 
 // defaults returns the settings that the driver would add to the statement.
 func (x *exchange) defaults() Settings {
-	c, options := x.conn, &x.options
+	c := x.conn
+	options := &x.options
 	if x.effect != sqltext.Inserts {
 		return options.Defaults
 	}

@@ -13,7 +13,8 @@ const suspectSilence = 500 * time.Millisecond
 // read_timeout would be too long or too short. canMove says whether the
 // statement can start again on another host; it may be nil.
 func (x *exchange) watchSilence(canMove func() bool) {
-	d, l := x.conn.dialer, x.link
+	d := x.conn.dialer
+	l := x.link
 	if x.conn.private || len(d.hosts) == 1 && !x.isDDL() {
 		return
 	}
