@@ -1,13 +1,16 @@
 package integration
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"net"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -86,6 +89,48 @@ func TestConnectErrors(t *testing.T) {
 	defer client.Close()
 	const who = "SELECT [currentUser(), currentDatabase(), toString(getSetting('log_comment')), client_name] FROM system.processes WHERE query_id = queryID()"
 	equal(t, must(chnative.QueryOne[[]string](e.ctx, client, who)), []string{"app", "system", "007", "shop/1.2 chnative"})
+}
+
+func TestAnHTTPPortIsToldFromASlowLogin(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t)
+	var both sync.WaitGroup
+	defer both.Wait()
+	both.Go(func() {
+		slow := e.config
+		slow.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+			socket, err := new(net.Dialer).DialContext(ctx, network, address)
+			return &lateReader{Conn: socket, delay: time.Duration(scaled(3, 12)) * time.Second}, err
+		}
+		client, err := chnative.OpenConfig(e.ctx, &slow)
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		client.Close()
+	})
+	err := errorOf(chnative.Open(e.ctx, strings.Replace(e.httpURL, "http", "clickhouse", 1)))
+	fails(t, err, "this is an HTTP port;")
+	equal(t, chnative.SafeToRetry(err), false)
+}
+
+// A lateReader delays the answer to a Hello.
+type lateReader struct {
+	net.Conn
+	delay time.Duration
+}
+
+func (r *lateReader) Write(p []byte) (int, error) {
+	if bytes.HasPrefix(p, []byte("GET")) {
+		r.delay = 0
+	}
+	return r.Conn.Write(p)
+}
+
+func (r *lateReader) Read(p []byte) (int, error) {
+	time.Sleep(r.delay)
+	r.delay = 0
+	return r.Conn.Read(p)
 }
 
 func TestTheClientWorksAfterEachFailure(t *testing.T) {

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -92,7 +93,7 @@ func (d *Dialer) dial(ctx context.Context, h *host, others int) (*link, error) {
 		connectLimit = min(connectLimit, time.Until(deadline)/time.Duration(others+1))
 	}
 	loginLimit := connectLimit
-	if others == 0 && !isHTTPPort(h.address) {
+	if others == 0 {
 		loginLimit = d.lastLogin
 	}
 	span := d.Trace(ctx, Event{Op: OpConnect, Host: h.address})
@@ -104,8 +105,29 @@ func (d *Dialer) dial(ctx context.Context, h *host, others int) (*link, error) {
 	return l, err
 }
 
-func isHTTPPort(address string) bool {
-	return strings.HasSuffix(address, ":8123") || strings.HasSuffix(address, ":8443")
+// httpSuspicion is how long a login goes unanswered before the port is tried with HTTP.
+const httpSuspicion = 2 * time.Second
+
+var errHTTPPort = errors.New("this is an HTTP port; the native protocol is usually on 9000, or 9440 with TLS")
+
+// speaksHTTP tells an HTTP port, which waits for the end of a line that a Hello
+// does not have, from a server that is slow to wake. A native port answers 400.
+func (d *Dialer) speaksHTTP(ctx context.Context, h *host) bool {
+	raw, err := d.connect(ctx, h.address, d.config.DialTimeout)
+	if err != nil {
+		return false
+	}
+	l := d.newLink(raw, h)
+	defer l.close()
+	status := make([]byte, len("HTTP/1.0 200"))
+	err = l.within(ctx, func(l *link) error {
+		if _, err := io.WriteString(l, "GET /ping HTTP/1.0\r\n\r\n"); err != nil {
+			return err
+		}
+		_, err := io.ReadFull(l, status)
+		return err
+	})
+	return err == nil && bytes.HasPrefix(status, []byte("HTTP/")) && bytes.HasSuffix(status, []byte(" 200"))
 }
 
 var errCredentials = errors.New("getting credentials")
@@ -134,13 +156,22 @@ func (d *Dialer) hello(ctx context.Context) (packet.Hello, error) {
 // login connects and logs in. Both limits count from the start.
 func (d *Dialer) login(parent context.Context, h *host, hello packet.Hello, connectLimit, loginLimit time.Duration) (*link, error) {
 	start := time.Now()
-	ctx, cancel := context.WithTimeout(parent, loginLimit)
+	limited, cancel := context.WithTimeout(parent, loginLimit)
 	defer cancel()
+	ctx, giveUp := context.WithCancelCause(limited)
+	defer giveUp(nil)
 	raw, err := d.connect(parent, h.address, connectLimit)
 	if err != nil {
 		return nil, err
 	}
 	l := d.newLink(raw, h)
+	if loginLimit > connectLimit { // too long a wait for a wrong port
+		defer time.AfterFunc(httpSuspicion, func() {
+			if d.speaksHTTP(ctx, h) {
+				giveUp(errHTTPPort)
+			}
+		}).Stop()
+	}
 	l.suspendReadTimeout(true)
 	err = l.within(ctx, func(l *link) (err error) {
 		l.server, err = packet.Handshake(l.reader, l.writer, hello)
@@ -156,8 +187,8 @@ func (d *Dialer) login(parent context.Context, h *host, hello packet.Hello, conn
 	switch {
 	case parent.Err() != nil:
 		return nil, contextError(parent)
-	case ctx.Err() != nil && isHTTPPort(h.address):
-		return nil, fmt.Errorf("no login in %v (dial_timeout): this is usually an HTTP port, and the native protocol is on 9000, or 9440 with TLS: %w", loginLimit, os.ErrDeadlineExceeded)
+	case errors.Is(context.Cause(ctx), errHTTPPort):
+		return nil, errHTTPPort
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("connected, but no login in %v (dial_timeout): the server is slow to wake or overloaded, or this is an HTTP port: %w", loginLimit, os.ErrDeadlineExceeded)
 	case d.config.TLS == nil && l.received.Load() == 0:

@@ -178,3 +178,27 @@ func TestTheLastHostMayBeSlowToLogIn(t *testing.T) {
 		d.Close()
 	}
 }
+
+func TestAReadLeavesAFrozenHostBeforeItsDeadline(t *testing.T) {
+	c := scripted(t, Config{}, []script{{stayOpen}}, []script{{{endOfData, oneRow}, stayOpen}})
+	if err := c.Connect(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	frozen := c.Address()
+	dial := c.dialer.config.Dial
+	c.dialer.config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if address == frozen {
+			<-c.dialer.lifetime.Done() // so the check never gives its verdict
+		}
+		return dial(ctx, network, address)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 2*suspectLimit)
+	defer cancel()
+	result, err := c.Query(ctx, "SELECT n", Options{})
+	if err == nil {
+		_, err = result.Next()
+	}
+	if err != nil || c.Address() == frozen {
+		t.Errorf("the read is on %s (%v)", c.Address(), err)
+	}
+}

@@ -43,7 +43,7 @@ type host struct {
 	profile atomic.Pointer[askedProfile]
 
 	// Dialer.mu guards the rest.
-	checking  bool
+	checking  time.Time // when the running check began, or zero
 	nextCheck time.Time
 	backoff   time.Duration
 	// refused is the table that the host last would not write, until it recovers.
@@ -182,28 +182,33 @@ func (d *Dialer) logHealth(h *host, cause error) {
 }
 
 // suspect has h checked, because a statement there broke off or went unanswered.
-func (d *Dialer) suspect(h *host) {
+// It returns how long that check has gone unanswered too.
+func (d *Dialer) suspect(h *host) time.Duration {
 	if len(d.hosts) == 1 {
-		return
+		return 0
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.startCheck(h, min(suspectLimit, d.config.DialTimeout))
+	if h.checking.IsZero() {
+		return 0
+	}
+	return time.Since(h.checking)
 }
 
 // startCheck needs Dialer.mu. Checks run in the background, so that no
 // statement waits for a dead host or is refused by a read-only one just to find out.
 func (d *Dialer) startCheck(h *host, limit time.Duration) {
-	if h.checking || time.Now().Before(h.nextCheck) || d.closed() {
+	if !h.checking.IsZero() || time.Now().Before(h.nextCheck) || d.closed() {
 		return
 	}
-	h.checking = true
+	h.checking = time.Now()
 	due := h.nextCheck
 	refused := h.refused
 	d.checks.Go(func() {
 		state, cause := d.check(h, refused, limit)
 		d.mu.Lock()
-		h.checking = false
+		h.checking = time.Time{}
 		// What a statement has found meanwhile is the later news.
 		changed := h.nextCheck.Equal(due) && !d.closed() && h.setHealth(state)
 		d.mu.Unlock()

@@ -80,10 +80,10 @@ func Value[T any](o *Options) T {
 }
 
 func (o *Options) setValue(value any) {
-	others := slices.DeleteFunc(slices.Clone(o.values), func(old any) bool {
+	o.values = slices.DeleteFunc(slices.Clone(o.values), func(old any) bool {
 		return reflect.TypeOf(old) == reflect.TypeOf(value)
 	})
-	o.values = append(others, value)
+	o.values = append(o.values, value)
 }
 
 // An Option sets some of a statement's options.

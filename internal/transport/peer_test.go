@@ -72,7 +72,7 @@ func serverHello() string {
 }
 
 func (s script) play(server net.Conn) {
-	defer server.Close()
+	defer func() { _ = server.Close() }()
 	var received []byte
 	buffer := make([]byte, 4096)
 	for _, step := range slices.Concat(script{{"default", serverHello()}}, s) {

@@ -25,8 +25,7 @@ func (x *exchange) watchSilence(canMove func() bool) {
 	}
 	x.watched = true
 	l.setWatch(watch{interval, func(silence time.Duration) error {
-		d.suspect(l.host)
-		if canMove != nil && l.host.health() == unreachable && canMove() {
+		if x.hostSeemsDead() && canMove != nil && canMove() {
 			return fmt.Errorf("%s has stopped answering: %w", l.host.address, os.ErrDeadlineExceeded)
 		}
 		timedOut := silence/l.timeout > (silence-interval)/l.timeout
@@ -36,6 +35,15 @@ func (x *exchange) watchSilence(canMove func() bool) {
 		}
 		return nil
 	}})
+}
+
+// hostSeemsDead has the host of a silent statement checked. If the deadline is too
+// near to wait for the verdict, a login that is slow will do.
+func (x *exchange) hostSeemsDead() bool {
+	unanswered := x.conn.dialer.suspect(x.link.host)
+	deadline, limited := x.ctx.Deadline()
+	hurried := limited && time.Until(deadline) < 2*suspectLimit
+	return x.link.host.health() == unreachable || hurried && unanswered >= suspectSilence/2
 }
 
 // unwatch leaves silence to read_timeout.
