@@ -72,9 +72,10 @@ func (c *VariantColumn) unpackShared(d *decoder) {
 	shared := packed.Members[c.shared].(*StringColumn)
 	c.Members = slices.Delete(slices.Clone(c.Members), c.shared, c.shared+1)
 	if shared.Len() == 0 {
-		for row, tag := range c.Tags {
-			if tag != NullTag && tag > uint32(c.shared) {
-				c.Tags[row]--
+		tags, removed := c.Tags, uint32(c.shared)
+		for row, tag := range tags {
+			if tag != NullTag && tag > removed {
+				tags[row] = tag - 1
 			}
 		}
 		return

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/chnative/chnative/internal/vector"
-	"github.com/chnative/chnative/internal/wire"
 )
 
 // gather adds the listed rows of src to dst, which has the same type.
@@ -42,19 +41,7 @@ func (all columns) gather(src []Column, rows []uint32) {
 }
 
 func (c *StringColumn) gather(from *StringColumn, rows []uint32) {
-	c.Ends = wire.Extend(c.Ends, len(rows))
-	ends := c.Ends[len(c.Ends)-len(rows):]
-	start := len(c.Data)
-	end := start
-	for i, row := range rows {
-		end += from.Ends[row] - from.Start(int(row))
-		ends[i] = end
-	}
-	c.Data = wire.Extend(c.Data, end-start)
-	for i, row := range rows {
-		copy(c.Data[start:ends[i]], from.Data[from.Start(int(row)):])
-		start = ends[i]
-	}
+	c.Data, c.Ends = vector.GatherStrings(c.Data, c.Ends, from.Data, from.Ends, rows)
 }
 
 // gather adds the listed rows of from, and returns how many elements they have.

@@ -3,6 +3,8 @@ package vector
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/chnative/chnative/internal/wire"
 )
 
 // Strings lie one after another, each after its length as a VarUInt, and a
@@ -53,4 +55,33 @@ func isString(data []byte, start, end int) bool {
 	}
 	size, prefix := binary.Uvarint(data[start:end])
 	return prefix > 0 && size == uint64(end-start-prefix)
+}
+
+// GatherStrings appends the listed strings of fromData and fromEnds.
+func GatherStrings(data []byte, ends []int, fromData []byte, fromEnds []int, rows []uint32) ([]byte, []int) {
+	ends = wire.Extend(ends, len(rows))
+	added := ends[len(ends)-len(rows):][:len(rows)]
+	start := len(data)
+	end := start
+	for i, row := range rows {
+		end += fromEnds[row]
+		if row > 0 {
+			end -= fromEnds[row-1]
+		}
+		added[i] = end
+	}
+	data = wire.Extend(data, end-start)
+	for i, row := range rows {
+		size := added[i] - start
+		to, from := data[start:], fromData[fromEnds[row]-size:]
+		if size <= 32 && len(to) >= 32 && len(from) >= 32 {
+			// A copy of fixed size has no branch to mispredict. The next string overwrites the excess.
+			*(*[16]byte)(to) = [16]byte(from)
+			*(*[16]byte)(to[16:]) = [16]byte(from[16:])
+		} else {
+			copy(to[:size], from)
+		}
+		start += size
+	}
+	return data, ends
 }
