@@ -100,6 +100,20 @@ func TestRefusalsOfAnInsertThatDidNotWait(t *testing.T) {
 	}
 }
 
+// The server finds its place again only if the refused block is in a frame.
+func TestAStaleTypeKeepsAnUncompressedConnection(t *testing.T) {
+	e, r := newEnv(t).relayed(func(c *chnative.Config) { c.Compression = compress.None })
+	table := e.table("n UInt32, id UInt64")
+	stale := e.blockFrom("SELECT number AS n, number AS id FROM numbers(100)")
+	c := e.rawConn()
+	unpin := must(c.Pin(e.ctx))
+	defer unpin()
+	dials := r.accepted.Load()
+	is(t, errorOf(e.insertAtOnce(c, "INSERT INTO "+table+" VALUES", strictTypes, stale)), proto.CodeTypeMismatch)
+	equal(t, must(chnative.QueryOne[int](e.ctx, chnative.NewConn(c), "SELECT count() FROM "+table)), 0)
+	equal(t, r.accepted.Load(), dials)
+}
+
 func TestAViewsTypeMismatchIsNoRefusal(t *testing.T) {
 	e := newEnv(t)
 	table := e.table("n UInt8")

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/chnative/chnative/compress"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/proto"
@@ -91,7 +90,7 @@ func (w *Writer) Query(q *Query) error {
 		out.String("")
 	}
 	out.Count(stage)
-	out.Bool(w.method != compress.None)
+	out.Bool(w.Framed)
 	if err := writeText(out, q.SQL, q.Tail); err != nil {
 		return err
 	}

@@ -32,25 +32,34 @@ type Reader struct {
 	native.Limits
 	// MaxFrameSize is that of [compress.Reader].
 	MaxFrameSize int
+	// Framed says that blocks come in compression frames. It must be the [Writer]'s of the same query.
+	Framed bool
 
-	src                 io.Reader
-	compressed, chunked bool
-	buffers             idle[readBuffers]
-	packet              Packet
+	src     io.Reader
+	chunked bool
+	buffers idle[readBuffers]
+	packet  Packet
 }
 
-// readBuffers are the layers above the stream: chunks, packets, frames, blocks.
+// readBuffers are the layers above the stream: chunks, packets and blocks.
 type readBuffers struct {
-	raw, packets, framed *wire.Reader
-	chunks               *chunkReader
+	raw, packets  *wire.Reader
+	chunks        *chunkReader
+	plain, framed *blockReaders // made when first needed
+}
+
+// blockReaders read the bodies of packets, with or without frames.
+type blockReaders struct {
+	// side has the bodies of Log, ProfileEvents and TableColumns, and main the others.
+	main, side *wire.Reader
 	// Each shape of block has its own reader, so that each reuses its columns.
 	data, logs, events *native.Reader
 	kept               *native.Reader // takes turns with data
 }
 
-// NewReader returns a Reader of src. If compressed is set, every query must ask for compression.
-func NewReader(src io.Reader, compressed bool) *Reader {
-	return &Reader{src: src, compressed: compressed}
+// NewReader returns a Reader of src, with that value of Framed.
+func NewReader(src io.Reader, framed bool) *Reader {
+	return &Reader{src: src, Framed: framed}
 }
 
 func (r *Reader) wake() *readBuffers {
@@ -63,24 +72,32 @@ func (r *Reader) wake() *readBuffers {
 		b.chunks = &chunkReader{Reader: b.raw}
 		b.packets = wire.NewReader(b.chunks)
 	}
-	b.framed = b.packets
-	if r.compressed {
-		frames := compress.NewReader(b.packets)
-		frames.MaxFrameSize = r.MaxFrameSize
-		b.framed = wire.NewReader(frames)
-	}
-	b.data = native.NewReader(b.framed)
-	b.logs = native.NewReader(r.sideChannel(b))
-	b.events = native.NewReader(r.sideChannel(b))
 	return r.buffers.set(b)
 }
 
-// sideChannel returns where the bodies of Log, ProfileEvents and TableColumns are.
-func (r *Reader) sideChannel(b *readBuffers) *wire.Reader {
-	if r.Revision >= revisionFramedLogs {
-		return b.framed
+func (r *Reader) bodies() *blockReaders {
+	b := r.wake()
+	slot := &b.plain
+	if r.Framed {
+		slot = &b.framed
 	}
-	return b.packets
+	if *slot != nil {
+		return *slot
+	}
+	bodies := &blockReaders{main: b.packets, side: b.packets}
+	if r.Framed {
+		frames := compress.NewReader(b.packets)
+		frames.MaxFrameSize = r.MaxFrameSize
+		bodies.main = wire.NewReader(frames)
+	}
+	if r.Revision >= revisionFramedLogs {
+		bodies.side = bodies.main
+	}
+	bodies.data = native.NewReader(bodies.main)
+	bodies.logs = native.NewReader(bodies.side)
+	bodies.events = native.NewReader(bodies.side)
+	*slot = bodies
+	return bodies
 }
 
 // Buffered reports whether bytes have arrived that no packet has used yet.
@@ -88,10 +105,10 @@ func (r *Reader) Buffered() bool { return len(r.wake().raw.Buffered()) > 0 }
 
 // KeepBlock keeps the block of the last Data packet valid until the next KeepBlock or Release.
 func (r *Reader) KeepBlock() {
-	b := r.wake()
+	b := r.bodies()
 	b.data, b.kept = b.kept, b.data
 	if b.data == nil {
-		b.data = native.NewReader(b.framed)
+		b.data = native.NewReader(b.main)
 	}
 }
 
@@ -106,6 +123,7 @@ func (r *Reader) Release() {
 // error, which is never io.EOF, the stream is of no further use.
 func (r *Reader) Read() (*Packet, error) {
 	b := r.wake()
+	bodies := r.bodies()
 	in := b.packets
 	p := &r.packet
 	*p = Packet{Kind: Kind(in.Count("packet type", 127))}
@@ -115,11 +133,11 @@ func (r *Reader) Read() (*Packet, error) {
 	case KindTablesStatus:
 		p.Tables = readTablesStatus(in, r.Revision)
 	case KindData, KindTotals, KindExtremes:
-		p.Block, err = r.block(in, b.data)
+		p.Block, err = r.block(in, bodies.data)
 	case KindLog:
-		p.Block, err = r.block(in, b.logs)
+		p.Block, err = r.block(in, bodies.logs)
 	case KindProfileEvents:
-		p.Block, err = r.block(in, b.events)
+		p.Block, err = r.block(in, bodies.events)
 	case KindException:
 		p.Exception = readException(in)
 	case KindProgress:
@@ -127,7 +145,7 @@ func (r *Reader) Read() (*Packet, error) {
 	case KindProfileInfo:
 		p.Profile = readProfileInfo(in, r.Revision)
 	case KindTableColumns:
-		body := r.sideChannel(b)
+		body := bodies.side
 		_ = body.String(maxText)
 		p.Text = body.String(maxText)
 		err = body.Err()
@@ -140,7 +158,7 @@ func (r *Reader) Read() (*Packet, error) {
 	case err != nil:
 	case in.Err() != nil:
 		err = in.Err()
-	case r.compressed && len(b.framed.Buffered()) > 0:
+	case r.Framed && len(bodies.main.Buffered()) > 0:
 		err = errors.New("a frame goes on after the end of its packet")
 	case r.chunked:
 		err = b.chunks.endPacket(len(in.Buffered()))

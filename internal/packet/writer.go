@@ -15,6 +15,9 @@ type Writer struct {
 	native.Format
 	// Level is that of [compress.Writer].
 	Level int
+	// Framed puts the next query's blocks in frames, in both directions. With
+	// compress.None, those that the client sends only add a checksum.
+	Framed bool
 	// KeepLayouts is that of [native.Writer].
 	KeepLayouts bool
 
@@ -26,13 +29,13 @@ type Writer struct {
 }
 
 type writeBuffers struct {
-	raw, packets *wire.Writer
-	blocks       *native.Writer
+	raw, packets  *wire.Writer
+	plain, framed *native.Writer
 }
 
-// NewWriter returns a Writer to dst. With compress.None, blocks have no frames at all.
+// NewWriter returns a Writer to dst. It is Framed unless the method is compress.None.
 func NewWriter(dst io.Writer, method compress.Method) *Writer {
-	return &Writer{dst: dst, method: method}
+	return &Writer{dst: dst, method: method, Framed: method != compress.None}
 }
 
 func (w *Writer) wake() *writeBuffers {
@@ -44,12 +47,10 @@ func (w *Writer) wake() *writeBuffers {
 	if w.chunked {
 		b.packets = wire.NewWriter(chunkWriter{b.raw})
 	}
-	b.blocks = native.NewWriter(b.packets)
-	if w.method != compress.None {
-		frames := compress.NewWriter(b.packets, w.method)
-		frames.Level = w.Level
-		b.blocks = native.NewWriter(frames)
-	}
+	frames := compress.NewWriter(b.packets, w.method)
+	frames.Level = w.Level
+	b.plain = native.NewWriter(b.packets)
+	b.framed = native.NewWriter(frames)
 	return w.buffers.set(b)
 }
 
@@ -103,7 +104,10 @@ func (w *Writer) EndOfData() error { return w.Data("", &noColumns) }
 // After an error the stream is of no further use.
 func (w *Writer) Data(table string, block *native.Block) error {
 	w.start(clientData).String(table)
-	blocks := w.wake().blocks
+	blocks := w.wake().plain
+	if w.Framed {
+		blocks = w.wake().framed
+	}
 	blocks.Format = w.Format
 	blocks.KeepLayouts = w.KeepLayouts
 	err := blocks.WriteBlock(block)

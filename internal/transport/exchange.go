@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/chnative/chnative/compress"
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
@@ -88,6 +89,8 @@ func (x *exchange) start(ctx context.Context, c *Conn, op Op, sql string, option
 	if err != nil {
 		return x.end(err, true)
 	}
+	l.reader.Framed = x.needsFrames()
+	l.writer.Framed = l.reader.Framed
 	l.reader.BinaryTypes = c.isOn(settingBinaryOutput, sql, options.Settings)
 	l.writer.BinaryTypes = c.isOn(settingBinaryInput, sql, options.Settings)
 	if ctx.Done() != nil {
@@ -105,6 +108,16 @@ func (x *exchange) start(ctx context.Context, c *Conn, op Op, sql string, option
 		x.actsAfter = l.sent.Load()
 	}
 	return x.endOfData()
+}
+
+// StrictTypes is the setting that, at 0, makes a server refuse a block whose types are not the table's.
+const StrictTypes = "input_format_native_allow_types_conversion"
+
+// needsFrames reports whether blocks go in compression frames. A server refuses
+// a type in the middle of a block, and then looks for the next packet in what
+// is left of it. Frames keep it from reading the rows' own bytes as packets.
+func (x *exchange) needsFrames() bool {
+	return x.conn.dialer.config.Compression != compress.None || x.options.Defaults[StrictTypes] != nil
 }
 
 // announce gives the statement its id, tells the observers, and returns the packet.
