@@ -22,7 +22,7 @@ func NewArgument(name string, t *native.Type, value any, zone string, strictNull
 	a := &Argument{column: f.Column}
 	a.setZone(zone)
 	err := encodeBoxed(&a.state, f.Column, overOne(&value), 1)
-	if err != nil && asCell(err).null && !strictNull {
+	if err != nil && AsCell(err).Null && !strictNull {
 		appendDefault(f.Column)
 	} else if err != nil {
 		return nil, explain(err, f, reflect.TypeOf(value), 0, true)

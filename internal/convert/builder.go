@@ -40,10 +40,10 @@ func newBuilder(target Target) builder {
 
 // orDefault deals with err, from encoding a value of column i: a NULL becomes the zero if that is safe.
 func (b *builder) orDefault(i int, err error) error {
-	cell, f := asCell(err), b.block.Fields[i]
-	if cell.null && b.HasDefault != nil && b.HasDefault(f.Name) {
-		cell.err = errors.New("the column is not Nullable, and its zero would hide a DEFAULT: leave the column out to get that")
-	} else if cell.null {
+	cell, f := AsCell(err), b.block.Fields[i]
+	if cell.Null && b.HasDefault != nil && b.HasDefault(f.Name) {
+		cell.Err = errors.New("the column is not Nullable, and its zero would hide a DEFAULT: leave the column out to get that")
+	} else if cell.Null {
 		appendDefault(f.Column)
 		return nil
 	}

@@ -103,7 +103,7 @@ func (c *Cells) Values(column, lo int, out []any) (n int, err error) {
 		if failure == nil {
 			break
 		}
-		n, err = asCell(failure).row-lo, explain(failure, f, DriverType(f.Column.Type()), c.before, false)
+		n, err = AsCell(failure).Row-lo, explain(failure, f, DriverType(f.Column.Type()), c.before, false)
 	}
 	return n, err
 }

@@ -69,7 +69,7 @@ func encodeValues(t *native.Type, g reflect.Type) (encoder, error) {
 
 func appendNull(c native.Column, row int) error {
 	if !c.Type().Nullable() {
-		return &cellError{row: row, value: "NULL", err: errNoNull, null: true}
+		return &CellError{Row: row, value: "NULL", Err: errNoNull, Null: true}
 	}
 	c.AppendZeros(1)
 	return nil

@@ -242,7 +242,7 @@ func (w *jsonWriter) appendRow(s *state, c *native.JSONColumn, entries []jsonMem
 			err = entry.recent.encode(s, c.Typed[entry.typed], &entry.value)
 		}
 		if err != nil {
-			asCell(err).err = fmt.Errorf("path %.100s: %w", entry.path, asCell(err).err)
+			AsCell(err).Err = fmt.Errorf("path %.100s: %w", entry.path, AsCell(err).Err)
 			return err
 		}
 	}

@@ -62,7 +62,7 @@ func encodeMaps(t *native.Type, g reflect.Type) (encoder, error) {
 		}
 		entries := column.Values.(*native.TupleColumn).Elems
 		if err := cmp.Or(keys(s, entries[0], list.keys.cursor, list.count), values(s, entries[1], list.values.cursor, list.count)); err != nil {
-			return inside(err, rowOf(column.Offsets, column.Offsets.Start(rows)+asCell(err).row)-rows)
+			return inside(err, rowOf(column.Offsets, column.Offsets.Start(rows)+AsCell(err).Row)-rows)
 		}
 		return nil
 	}, cmp.Or(keyErr, valueErr)

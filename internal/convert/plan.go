@@ -96,26 +96,27 @@ func errMismatch(t *native.Type, g reflect.Type) error {
 	return fmt.Errorf("%.200v and %v do not hold the same kind of value", t, g)
 }
 
-// A cellError is how a plan fails. A decoder's row is that of the column; an
+// A CellError is how a plan fails. A decoder's row is that of the column; an
 // encoder's counts from the start of the call.
-type cellError struct {
-	row   int
+type CellError struct {
+	Row   int
 	value string
-	err   error
-	// null says that the value was NULL, and that all before it were appended.
-	null bool
+	Err   error
+	// Null says that the value was NULL, and that all before it were appended.
+	Null bool
 }
 
-func (e *cellError) Error() string { return e.err.Error() }
+func (e *CellError) Error() string { return e.Err.Error() }
 
-func asCell(err error) *cellError {
-	return err.(*cellError) //nolint:errorlint // plans return it bare
+// AsCell returns the error of a plan that ran.
+func AsCell(err error) *CellError {
+	return err.(*CellError) //nolint:errorlint // plans return it bare
 }
 
 // moved returns a plan's error with its row translated for the caller.
 func moved(err error, translate func(row int) int) error {
 	if err != nil {
-		asCell(err).row = translate(asCell(err).row)
+		AsCell(err).Row = translate(AsCell(err).Row)
 	}
 	return err
 }
@@ -125,7 +126,7 @@ func atRow(err error, row int) error { return moved(err, func(int) int { return 
 // inside marks err as coming from a part of the value in row.
 func inside(err error, row int) error {
 	if err != nil {
-		asCell(err).row, asCell(err).null = row, false
+		AsCell(err).Row, AsCell(err).Null = row, false
 	}
 	return err
 }
@@ -136,12 +137,12 @@ const maxValueText = 100
 func refuse(s *state, c native.Column, row int, cause error) error {
 	p := printer{state: s, dialect: readable}
 	p.value(c, row)
-	return &cellError{row: row, value: shorten(string(p.out)), err: cause}
+	return &CellError{Row: row, value: shorten(string(p.out)), Err: cause}
 }
 
 // reject reports that a Go value cannot be encoded.
 func reject(row int, value any, cause error) error {
-	return &cellError{row: row, value: describe(value), err: cause}
+	return &CellError{Row: row, value: describe(value), Err: cause}
 }
 
 // describe does not descend into containers, which may hold themselves.
@@ -179,8 +180,8 @@ func shorten(text string) string {
 func explain(err error, f native.Field, g reflect.Type, firstRow int, writing bool) error {
 	t := f.Column.Type()
 	out := &native.ConversionError{Row: -1, Column: f.Name, Type: t, GoType: g, Writing: writing, Suggestion: naturalType(t, typed), Err: err}
-	if cell := (*cellError)(nil); errors.As(err, &cell) {
-		out.Row, out.Value, out.Err = firstRow+cell.row, cell.value, cell.err
+	if cell := (*CellError)(nil); errors.As(err, &cell) {
+		out.Row, out.Value, out.Err = firstRow+cell.Row, cell.value, cell.Err
 	}
 	return out
 }

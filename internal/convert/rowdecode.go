@@ -107,7 +107,7 @@ func (d *Decoder[T]) fill(rows []T) (failedRow int, err error) {
 	for i, column := range d.plan.columns {
 		f := d.block.Fields[i]
 		if err := column(&d.state, f.Column, d.next, d.next+len(rows), dst); err != nil {
-			return asCell(err).row, explain(err, f, d.plan.goTypes[i], d.before, false)
+			return AsCell(err).Row, explain(err, f, d.plan.goTypes[i], d.before, false)
 		}
 	}
 	return 0, nil

@@ -137,7 +137,7 @@ func (b *builder) resume(i int, column *columnEncoder, rows cursor, n int, err e
 		if b.orDefault(i, err) != nil {
 			return explain(err, f, column.goType, b.taken+b.rows+start, true)
 		}
-		if start += asCell(err).row + 1; start == n {
+		if start += AsCell(err).Row + 1; start == n {
 			break
 		}
 	}

@@ -105,7 +105,7 @@ func encodeTuples(t *native.Type, g reflect.Type) (encoder, error) {
 		}
 		for i, elem := range elems {
 			if err := elem(s, c.(*native.TupleColumn).Elems[i], src, n); err != nil {
-				return inside(err, asCell(err).row)
+				return inside(err, AsCell(err).Row)
 			}
 		}
 		return nil

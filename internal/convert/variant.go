@@ -57,7 +57,7 @@ func decodeVariants(g reflect.Type, style style) decoder {
 			}
 			if err != nil {
 				row := lo
-				for column.Tags[row] != share.tag || int(column.Positions[row]) != asCell(err).row {
+				for column.Tags[row] != share.tag || int(column.Positions[row]) != AsCell(err).Row {
 					row++
 				}
 				return atRow(err, row)
@@ -179,7 +179,7 @@ func encodeVariants(t *native.Type, g reflect.Type) (encoder, error) {
 					first = cmp.Or(first, err)
 				}
 			}
-			return reject(i, src.value(g, i).Interface(), fmt.Errorf("no member can hold it: %w", asCell(first).err))
+			return reject(i, src.value(g, i).Interface(), fmt.Errorf("no member can hold it: %w", AsCell(first).Err))
 		}
 		return nil
 	}, nil
