@@ -1,0 +1,241 @@
+package rowcodec
+
+import (
+	"iter"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/chnative/chnative/internal/gotype"
+	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/native"
+)
+
+// An Encoder builds blocks from rows that come one at a time. T is a struct, a
+// pointer to one, a Row, a Record, or the value of the only column.
+type Encoder[T any] struct {
+	rowBuilder
+	adder adder
+	// window has copies of the pending rows, and of the one being added.
+	window []T
+}
+
+// An adder knows where one kind of row has its values. It sees the rows through
+// a cursor over the encoder's window.
+type adder interface {
+	// add counts and appends the row that follows the pending ones, or makes it
+	// pending too. After an error the caller truncates the columns.
+	add() error
+	// flush brings the columns up to the number of rows, and the size up to date.
+	flush()
+}
+
+// A rowBuilder is a builder that knows its size after each row.
+type rowBuilder struct {
+	builder
+	// pending counts the last rows, whose deferred values are only in the window.
+	pending int
+	// The size is rowBytes for each row, extraBytes, and that of the measured columns.
+	rowBytes, extraBytes int
+	measured             []int
+	// pool is the plan's, for other goroutines.
+	pool atomic.Pointer[blockPool]
+}
+
+// use starts an empty block for plan, with no column measured.
+func (b *rowBuilder) use(plan *encodePlan) {
+	b.plan = plan
+	b.pool.Store(&plan.blocks)
+	b.begin(&plan.blocks, nil)
+	b.measured = b.measured[:0]
+	b.rowBytes = 0
+	for _, f := range plan.header.Fields {
+		b.rowBytes += leastBytes(f.Column.Type())
+	}
+}
+
+// measure makes the size follow that of column i, which must never be behind the rows.
+func (b *rowBuilder) measure(i int) {
+	if t := b.plan.header.Fields[i].Column.Type(); !isFixed(t) {
+		b.measured = append(b.measured, i)
+		b.rowBytes -= leastBytes(t)
+	}
+}
+
+// NewEncoder returns an encoder for t.
+func NewEncoder[T any](t Target) (*Encoder[T], error) {
+	e := new(Encoder[T])
+	e.target = t
+	e.resetState()
+	rowType := mem.TypeFor[T]()
+	newAdder, windowSize := newStructAdder, min(windowRows(structOf(rowType).Size()), maxPendingRows)
+	switch g := rowType.Reflect(); {
+	case isRow(g):
+		newAdder, windowSize = newRowAdder, 1
+	case g == recordType:
+		newAdder, windowSize = newRecordAdder, 1
+	}
+	e.window = make([]T, windowSize)
+	var err error
+	if e.adder, err = newAdder(&e.rowBuilder, mem.Over(rowType, e.window)); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// CheckType returns the error that [NewEncoder] would.
+func CheckType[T any](t Target) error {
+	rowType := mem.TypeFor[T]()
+	if formOf(rowType) >= asRow {
+		return nil
+	}
+	_, err := rowPlan(structOf(rowType).Reflect(), t)
+	return err
+}
+
+// structOf returns the struct that a row points to, or else the row's own type.
+func structOf(row *mem.Type) *mem.Type {
+	if g := row.Reflect(); g.Kind() == reflect.Pointer && gotype.IsRecord(g) {
+		return row.Elem()
+	}
+	return row
+}
+
+// Add adds a row, whole or not at all, even if one of its methods panics. It
+// keeps nothing that the caller could change. The first good Row chooses the columns.
+func (e *Encoder[T]) Add(row *T) (err error) {
+	e.window[e.pending] = *row
+	added := false
+	defer func() {
+		if !added {
+			e.discard(err == nil)
+		}
+	}()
+	if err = e.adder.add(); err != nil {
+		return err
+	}
+	added = true
+	return nil
+}
+
+// discard removes what a row that was not added has left behind.
+func (e *Encoder[T]) discard(panicked bool) {
+	e.truncate(e.rows)
+	clear(e.window[e.pending:][:1])
+	if panicked {
+		e.resetState()
+	}
+}
+
+// Rows returns the number of rows in the current block.
+func (b *rowBuilder) Rows() int { return b.rows }
+
+// Size returns about how many bytes the current block takes, with the row just added.
+func (b *rowBuilder) Size() int {
+	return b.rows*b.rowBytes + b.extraBytes + b.sizeOf(b.measured)
+}
+
+// Full reports whether the current block is big enough to send.
+func (b *rowBuilder) Full() bool { return b.plan.isFull(b.rows, b.Size()) }
+
+// NeedsFreshHeader reports whether any row so far depends on something that may
+// have changed since the target was described, and that the server would not notice.
+func (e *Encoder[T]) NeedsFreshHeader() bool {
+	e.adder.flush()
+	return e.needsFreshHeader()
+}
+
+// Truncate keeps the first rows of the current block.
+func (e *Encoder[T]) Truncate(rows int) {
+	e.adder.flush()
+	e.rows = rows
+	e.truncate(rows)
+	e.adder.flush()
+}
+
+// Block returns the current block, which is still the encoder's. That of Records
+// has only the columns that its rows set: see [Trim].
+func (e *Encoder[T]) Block() *native.Block {
+	e.adder.flush()
+	if e.plan.blocks.sparse {
+		return setColumns(e.block, e.rows)
+	}
+	return e.block
+}
+
+// wholeBlock is [Encoder.Block] with every column that a row could set.
+func (e *Encoder[T]) wholeBlock() *native.Block {
+	e.adder.flush()
+	if e.plan.blocks.sparse {
+		for i := range e.block.Fields {
+			fillMissing(&e.block.Fields[i], e.rows)
+		}
+	}
+	return e.block
+}
+
+// Reset starts the next block in the memory of the current one.
+func (e *Encoder[T]) Reset() {
+	e.before += e.rows
+	e.Truncate(0)
+}
+
+// Take returns the current block for good, and starts another.
+func (e *Encoder[T]) Take() *native.Block {
+	taken := e.Block()
+	e.before += e.rows
+	e.begin(&e.plan.blocks, e.block)
+	e.adder.flush()
+	return taken
+}
+
+// Recycle lets later blocks use the memory of some that nothing refers to any
+// more. Unlike the other methods, it may be called from any goroutine.
+func (b *rowBuilder) Recycle(blocks ...*native.Block) {
+	for _, block := range blocks {
+		b.pool.Load().put(block)
+	}
+}
+
+// Stream yields rows as blocks, each valid until the next. It calls target at the
+// first row, and yields nothing if there is none. An error ends the sequence.
+// The blocks of Records all have every column that a Record may set, with Missing marks.
+//
+// If due is set, the block is cut after the next row. Each cut clears it. It may be nil.
+func Stream[T any](rows iter.Seq2[T, error], target func() (Target, error), due *atomic.Bool) iter.Seq2[*native.Block, error] {
+	if due == nil {
+		due = new(atomic.Bool)
+	}
+	return func(yield func(*native.Block, error) bool) {
+		var e *Encoder[T]
+		for row, err := range rows {
+			if err == nil && e == nil {
+				e, err = encoderFor[T](target)
+			}
+			if err == nil {
+				err = e.Add(&row)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if e.Full() || due.Load() {
+				due.Store(false)
+				if !yield(e.wholeBlock(), nil) {
+					return
+				}
+				e.Reset()
+			}
+		}
+		if e != nil && e.rows > 0 {
+			yield(e.wholeBlock(), nil)
+		}
+	}
+}
+
+func encoderFor[T any](target func() (Target, error)) (*Encoder[T], error) {
+	t, err := target()
+	if err != nil {
+		return nil, err
+	}
+	return NewEncoder[T](t)
+}

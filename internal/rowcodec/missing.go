@@ -1,0 +1,96 @@
+package rowcodec
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/wire"
+	"github.com/chnative/chnative/native"
+)
+
+// The blocks of Records have only the columns that their rows set, and each of
+// those has Missing marks. No other block has any.
+
+// fillMissing gives f a number of rows and a mark for each. The values that it adds are missing.
+func fillMissing(f *native.Field, rows int) {
+	marked, set := len(f.Missing), f.Column.Len()
+	if f.Missing == nil {
+		f.Missing = []byte{}
+	}
+	f.Missing = wire.Extend(f.Missing, rows-marked)
+	clear(f.Missing[marked:set])
+	for row := set; row < rows; row++ {
+		f.Missing[row] = 1
+		convert.AppendDefault(f.Column)
+	}
+}
+
+func anySet(f native.Field) bool { return bytes.IndexByte(f.Missing, 0) >= 0 }
+
+func anyMissing(f native.Field) bool { return bytes.IndexByte(f.Missing, 1) >= 0 }
+
+// setColumns returns the columns of b that some row sets. Only those need be filled.
+func setColumns(b *native.Block, rows int) *native.Block {
+	set := new(native.Block)
+	copyContext(set, b)
+	for _, f := range b.Fields {
+		if anySet(f) {
+			set.Fields = append(set.Fields, f)
+		}
+	}
+	if len(set.Fields) == 0 { // a block needs a column to have rows
+		fillMissing(&b.Fields[0], rows)
+		set.Fields = append(set.Fields, b.Fields[0])
+	}
+	return set
+}
+
+// Trim returns the blocks of one insert, each with the columns that any of their
+// rows sets, and with marks only where some row does not. They share the originals' memory.
+func Trim(blocks ...*native.Block) []*native.Block {
+	if len(blocks) == 0 || len(blocks[0].Fields) == 0 || blocks[0].Fields[0].Missing == nil {
+		return blocks
+	}
+	var columns []native.Field
+	positions := map[string]int{}
+	for _, b := range blocks {
+		for _, f := range b.Fields {
+			if _, known := positions[f.Name]; !known && anySet(f) {
+				positions[f.Name] = len(columns)
+				columns = append(columns, f)
+			}
+		}
+	}
+	if len(columns) == 0 {
+		columns = blocks[0].Fields[:1]
+	}
+	trimmed := make([]*native.Block, len(blocks))
+	for n, b := range blocks {
+		trimmed[n] = withColumns(b, columns)
+	}
+	for i := range columns {
+		if !slices.ContainsFunc(trimmed, func(b *native.Block) bool { return anyMissing(b.Fields[i]) }) {
+			for _, b := range trimmed {
+				b.Fields[i].Missing = nil
+			}
+		}
+	}
+	return trimmed
+}
+
+// withColumns returns a block with b's columns of these names. Those that b lacks are missing in every row.
+func withColumns(b *native.Block, columns []native.Field) *native.Block {
+	out := &native.Block{Fields: make([]native.Field, len(columns))}
+	copyContext(out, b)
+	positions := positionsOf(namesOf(b))
+	for i, f := range columns {
+		if position, ok := positions[f.Name]; ok {
+			out.Fields[i] = b.Fields[position]
+			continue
+		}
+		out.Fields[i] = native.Field{Name: f.Name, Column: native.NewColumn(f.Column.Type())}
+		fillMissing(&out.Fields[i], b.Rows())
+	}
+	return out
+}
