@@ -1,9 +1,6 @@
 package native
 
 import (
-	"math"
-	"slices"
-
 	"github.com/chnative/chnative/internal/limited"
 	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/internal/vector"
@@ -29,22 +26,6 @@ func (o Offsets) appendRange(src Offsets, lo, hi int) Offsets {
 		o = append(o, end+shift)
 	}
 	return o
-}
-
-// readOffsets returns no offsets after an error.
-func (d *decoder) readOffsets(reuse Offsets, rows int) Offsets {
-	offsets := mem.FromBytes[uint64](d.Append(mem.Bytes(reuse[:cap(reuse)])[:0], rows, 8))
-	switch {
-	case d.Err() != nil, rows == 0:
-		return nil
-	case !slices.IsSorted(offsets):
-		d.Failf("offsets decrease")
-		return nil
-	case offsets[rows-1] > uint64(d.Budget()):
-		d.Charge(math.MaxInt, 2) // for its error
-		return nil
-	}
-	return offsets
 }
 
 // An ArrayColumn holds a list in each row. A Map's elements are tuples of key
@@ -92,7 +73,7 @@ func (c *ArrayColumn) readData(d *decoder, rows int) {
 		c.readPlanes(d, rows)
 		return
 	}
-	c.Offsets = d.readOffsets(c.Offsets, rows)
+	c.Offsets = d.Offsets(c.Offsets, rows)
 	c.Values.readData(d, c.Offsets.total())
 }
 

@@ -58,11 +58,11 @@ func NewBlock(structure string) (*Block, error) {
 	b := new(Block)
 	p := newTypeParser(structure, DefaultMaxDepth)
 	for more := true; more; more = p.Accept(",") {
-		b.Fields = append(b.Fields, Field{Name: p.path(), Column: NewColumn(internType(p.parse(0)))})
+		b.Fields = append(b.Fields, Field{Name: p.Path(), Column: NewColumn(internType(p.parse(0)))})
 	}
-	p.expectEnd()
-	if p.err != nil {
-		return nil, fmt.Errorf("native: structure %.200q: %w", structure, p.err)
+	p.ExpectEnd()
+	if p.Err() != nil {
+		return nil, fmt.Errorf("native: structure %.200q: %w", structure, p.Err())
 	}
 	return b, nil
 }

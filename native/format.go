@@ -46,9 +46,9 @@ type Limits struct {
 	// sparse and replicated columns have been expanded.
 	//
 	// Left at zero, it is DefaultMaxBlockSize, and a block must also stay in
-	// proportion to its bytes: it may expand by 128 MiB, by 4 KiB for each byte
-	// of data, and by 4 MiB for each sparse column (20 MiB on a connection).
-	// Any other value is the only limit.
+	// proportion to its bytes. It may expand by 32 MiB, and by 64 times its data.
+	// Many sparse columns or much repeated data raise the 32 MiB, to at most
+	// 256 MiB in a file and 1 GiB on a connection. Any other value is the only limit.
 	MaxBlockSize int
 	// MaxDepth limits how deeply types and values nest.
 	MaxDepth int
@@ -61,19 +61,6 @@ const typeCost = 512
 type decoder struct {
 	limited.Reader
 	Format
-	// sparseAllowance is how far each sparse column may expand for nothing.
-	sparseAllowance int
-}
-
-// readIndexes appends n numbers of width bytes and returns the largest.
-func (d *decoder) readIndexes(dst []uint32, n, width int) (_ []uint32, largest uint64) {
-	const piece = 4096
-	for ; n > 0 && d.Charge(min(n, piece), max(4-width, 0)); n -= piece {
-		var top uint64
-		dst, top = vector.Widen(dst, d.Borrow(min(n, piece), width), width)
-		largest = max(largest, top)
-	}
-	return dst, largest
 }
 
 // An encoder writes a block, and keeps its first error.

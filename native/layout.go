@@ -37,12 +37,7 @@ var (
 	stackEntries = []Serialization{0, Sparse, Detached, Replicated}
 )
 
-const (
-	combinationCode = 5
-
-	// endOfGaps marks the last gap of a sparse column.
-	endOfGaps = 1 << 62
-)
+const combinationCode = 5
 
 // A Layout is a column's serialization, and for a Tuple that of each element.
 type Layout struct {

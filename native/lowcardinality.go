@@ -175,7 +175,7 @@ func (c *LowCardinalityColumn) readData(d *decoder, rows int) {
 	size := d.Uint(8)
 	// A dictionary keeps the length-prefixed layout at every revision.
 	if text, ok := c.Dictionary.(*StringColumn); ok {
-		text.readPrefixed(d, limited.ClampInt(size))
+		text.Data, text.Ends = d.Strings(text.Data, text.Ends, limited.ClampInt(size))
 	} else {
 		c.Dictionary.readData(d, limited.ClampInt(size))
 	}
@@ -183,7 +183,7 @@ func (c *LowCardinalityColumn) readData(d *decoder, rows int) {
 		d.Failf("LowCardinality has %d keys for %d rows", keys, rows)
 	}
 	var largest uint64
-	c.Keys, largest = d.readIndexes(c.Keys, rows, 1<<(flags&3))
+	c.Keys, largest = d.Indexes(c.Keys, rows, 1<<(flags&3))
 	if largest >= size {
 		d.Failf("LowCardinality key %d is outside its dictionary of %d", largest, size)
 	}

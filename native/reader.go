@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 
+	"github.com/chnative/chnative/internal/limited"
 	"github.com/chnative/chnative/internal/wire"
 )
 
@@ -14,29 +15,20 @@ type Reader struct {
 	Format
 	Limits
 
-	d        decoder
-	block    Block
-	strained bool // the last block expanded far beyond its bytes
+	d     decoder
+	block Block
 }
 
 // NewReader returns a Reader of r, at revision 0 until told otherwise. It may read ahead.
 func NewReader(r io.Reader) *Reader {
 	out := new(Reader)
 	out.d.Reader.Reader = wire.NewReader(r)
-	out.d.sparseAllowance = fileSparseAllowance
+	out.d.Source = limited.File
 	if _, isConnection := r.(*wire.Reader); isConnection {
-		out.d.sparseAllowance = connectionSparseAllowance
+		out.d.Source = limited.Connection
 	}
 	return out
 }
-
-// A sparse column of zeros takes a few bytes however long it is, and a wide table
-// has hundreds. These cover the server's usual block of 65,409 rows, and the
-// million rows that a query may ask for with max_block_size.
-const (
-	fileSparseAllowance       = 4 << 20
-	connectionSparseAllowance = 20 << 20
-)
 
 // Blocks yields each block that has columns, and stops at the first error.
 // A block is valid until the next one.
@@ -62,6 +54,9 @@ func (r *Reader) ReadBlock() (*Block, error) {
 	if d.AtEOF() {
 		return nil, io.EOF
 	}
+	if d.Inflated() {
+		b.Fields = nil
+	}
 	d.Format = r.Format
 	d.Start(r.MaxBlockSize, cmp.Or(r.MaxDepth, DefaultMaxDepth))
 	b.Info = BlockInfo{}
@@ -76,9 +71,6 @@ func (r *Reader) ReadBlock() (*Block, error) {
 	if d.Err() != nil {
 		return nil, fmt.Errorf("native: block header: %w", d.Err())
 	}
-	if r.strained {
-		b.Fields = nil // or blocks that each expand another column would add up
-	}
 	b.Fields = b.Fields[:0]
 	for len(b.Fields) < count {
 		// The field that an earlier block left here lends its memory.
@@ -90,7 +82,6 @@ func (r *Reader) ReadBlock() (*Block, error) {
 			return nil, fmt.Errorf("native: column %.200q: %w", f.Name, d.Err())
 		}
 	}
-	r.strained = d.Strained()
 	return b, nil
 }
 

@@ -95,6 +95,7 @@ var malformed = []example{
 	{typ: "Array(Variant(UInt8))", rows: 1, data: "u:1 u:170000000 v:170000000 01 ff", want: "expands"},
 	{typ: "JSON", rows: 200_000_000, data: "u:3 00", want: "expands"},
 	{typ: "Array(JSON)", rows: 1, data: "u:3 00 u:200000000", want: "expands"},
+	{typ: strings.Repeat("Variant(Array(", 400) + "Enum8('" + strings.Repeat("x", 5000) + "' = 1)" + strings.Repeat("))", 400), want: "more than 32 are nested"},
 	{typ: strings.Repeat("Array(", 100_000), want: "MaxDepth"},
 	{typ: "Dynamic", rows: 1, data: strings.Repeat(`u:3 01 "Array(Dynamic)" `, 2000), want: "MaxDepth"},
 	{typ: "Dynamic", rows: 1, data: "u:2 00 u:0 00 v:50000 " + strings.Repeat("1e", 50_000), want: "MaxDepth"},

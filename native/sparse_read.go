@@ -1,17 +1,10 @@
 package native
 
-import (
-	"github.com/chnative/chnative/compress"
-	"github.com/chnative/chnative/internal/wire"
-)
-
 // readColumn fills c, which is empty, from its form on the wire.
 func (d *decoder) readColumn(c Column, l Layout, rows int) {
 	if l.Serialization&Detached != 0 {
 		l.Serialization &^= Detached
-		frames := compress.NewReader(wire.FromBytes(d.Append(nil, d.Length(), 1)))
-		frames.MaxFrameSize = min(max(d.Budget(), 1), compress.DefaultMaxFrameSize)
-		d.Within(wire.NewReader(frames), "detached column", func() { d.readColumn(c, l, rows) })
+		d.Decompress(d.Append(nil, d.Length(), 1), "detached column", func() { d.readColumn(c, l, rows) })
 		return
 	}
 	r := expander(c, l)
@@ -70,10 +63,9 @@ type sparseReader struct {
 }
 
 func (r sparseReader) readData(d *decoder, rows int) {
-	gaps := d.readGaps(rows)
+	gaps := d.Gaps(rows)
 	width := zeroSize(r.out.Type())
-	d.Allow(min(rows, d.sparseAllowance/width) * width)
-	if d.Expand(rows, width) {
+	if d.ExpandSparse(rows, width) {
 		r.columnReader.readData(d, len(gaps)-1)
 	}
 	if d.Err() != nil {
@@ -96,22 +88,6 @@ func (r sparseReader) readData(d *decoder, rows int) {
 	r.out.AppendZeros(gaps[len(gaps)-1])
 }
 
-// readGaps returns the number of zeros before each value of a sparse column, and after the last.
-func (d *decoder) readGaps(rows int) (gaps []int) {
-	left := uint64(rows)
-	for last := false; !last && d.Err() == nil; {
-		gap := d.Uvarint()
-		last = gap&endOfGaps != 0
-		gap &^= endOfGaps
-		if last && gap != left || !last && gap >= left {
-			d.Failf("sparse offsets do not add up to %d rows", rows)
-		}
-		gaps = append(gaps, int(gap))
-		left -= gap + 1
-	}
-	return gaps
-}
-
 type replicatedReader struct {
 	columnReader
 	values, out Column
@@ -125,7 +101,7 @@ func (r replicatedReader) readData(d *decoder, rows int) {
 	if width != 1 && width != 2 && width != 4 && width != 8 {
 		d.Failf("replicated column has indexes of %d bytes", width)
 	}
-	indexes, largest := d.readIndexes(nil, rows, width)
+	indexes, largest := d.Indexes(nil, rows, width)
 	count := d.Length()
 	if rows > 0 && largest >= uint64(count) {
 		d.Failf("replicated index %d is outside the %d values", largest, count)
@@ -151,6 +127,9 @@ func (r replicatedReader) fits(d *decoder, indexes []uint32, count int) bool {
 	grows := r.out.Type().Base().Kind > KindString
 	one := NewColumn(r.out.Type())
 	for i, n := range uses {
+		if n == 0 {
+			continue
+		}
 		one.Truncate(0)
 		one.AppendRange(r.values, i, i+1)
 		if !d.Expand(int(n), one.Size()) || grows && !d.Copy(int(n)*one.Size(), 2) {

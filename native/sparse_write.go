@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/chnative/chnative/internal/limited"
 	"github.com/chnative/chnative/internal/vector"
 )
 
@@ -57,7 +58,7 @@ func (e *encoder) sparse(c Column, inner Layout) func() {
 			next = row + 1
 		}
 	}
-	gaps.Uvarint(endOfGaps | uint64(c.Len()-next))
+	gaps.Uvarint(limited.EndOfGaps | uint64(c.Len()-next))
 	return inTurn([]func(){func() { e.Raw(gaps.Buf) }, e.inLayout(values, inner)})
 }
 

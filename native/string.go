@@ -85,46 +85,13 @@ func (c *StringColumn) readData(d *decoder, rows int) {
 		c.readStates(d, rows)
 	case d.Revision >= revisionStringOffsets:
 		start := uint64(0)
-		for _, end := range d.readOffsets(nil, rows) {
+		for _, end := range d.Offsets(nil, rows) {
 			c.readBytes(d, limited.ClampInt(end-start))
 			start = end
 		}
 	default:
-		c.readPrefixed(d, rows)
+		c.Data, c.Ends = d.Strings(c.Data, c.Ends, rows)
 	}
-}
-
-// readPrefixed copies about as many bytes as the values should take, and then finds their ends.
-func (c *StringColumn) readPrefixed(d *decoder, rows int) {
-	const leastRead, mostRead = 64, 1 << 30
-	firstRow, start := len(c.Ends), len(c.Data)
-	end := start // of the last whole value
-	lacking := 0 // of the value after it
-	d.Charge(rows, 8)
-	for rows > 0 && d.Err() == nil {
-		done := len(c.Ends)
-		average := (end-start)/(done-firstRow+1) + 1
-		expected := min(rows, mostRead/average) * average
-		c.Data = d.Guess(c.Data, max(min(lacking, mostRead), expected, leastRead))
-
-		c.Ends = wire.Extend(c.Ends, min(rows, len(c.Data)-end))
-		found, next := vector.ScanStrings(c.Ends[done:], c.Data, end)
-		c.Ends = c.Ends[:done+found]
-		d.Charge(c.Start(len(c.Ends))-end, 1)
-		rows -= found
-		end = c.Start(len(c.Ends))
-		lacking = next - len(c.Data)
-		if next < 0 {
-			d.Failf("VarUInt overflows 64 bits")
-		} else if next-end > d.Budget() {
-			d.Charge(next-end, 1) // for its error
-		}
-	}
-	if d.Err() == nil {
-		d.Unread(c.Data[end:])
-		d.Received(end - start)
-	}
-	c.Data = c.Data[:end]
 }
 
 func (c *StringColumn) readBytes(d *decoder, n int) {

@@ -63,8 +63,9 @@ func (c *TupleColumn) encode(e *encoder) func() {
 
 func (c *TupleColumn) readValue(d *decoder) {
 	c.count(1)
-	for _, elem := range c.Elems {
-		elem.readValue(d)
+	// An element may take no bytes, so the work itself is counted.
+	for i := 0; i < len(c.Elems) && d.Copy(1, 8); i++ {
+		c.Elems[i].readValue(d)
 	}
 }
 

@@ -22,6 +22,9 @@ const (
 	defaultMaxPaths = 1024
 	maxListedTypes  = 254
 	maxFixedSize    = 1<<24 - 1 // the server's own limit for FixedString
+
+	// A Variant keeps the names of its members, so each level repeats all below it.
+	maxNestedVariants = 32
 )
 
 // A Type is a parsed ClickHouse type. Get one from [ParseType] or a column.
@@ -60,6 +63,7 @@ type Type struct {
 	entry    *Type               // a Map's Tuple(key, value), or the Dynamic of JSON's values
 	state    aggregate.Layout
 	depth    int
+	variants int // how many Variants are nested here, at most
 	name     func() string
 }
 
@@ -137,6 +141,10 @@ func (t *Type) finish() error {
 func (t *Type) seal() *Type {
 	for _, e := range t.Elems {
 		t.depth = max(t.depth, e.depth+1)
+		t.variants = max(t.variants, e.variants)
+	}
+	if t.Kind == KindVariant {
+		t.variants++
 	}
 	if t.Kind == KindMap {
 		t.entry = (&Type{Kind: KindTuple, Elems: t.Elems}).seal()
@@ -221,6 +229,9 @@ func (t *Type) normalizeVariant() error {
 	}
 	names := make([]string, len(t.Elems))
 	for i, e := range t.Elems {
+		if e.variants == maxNestedVariants {
+			return fmt.Errorf("more than %d are nested in one another", maxNestedVariants)
+		}
 		names[i] = e.String()
 		if e.Nullable() {
 			return fmt.Errorf("cannot hold %v", e)

@@ -23,9 +23,9 @@ func parseType(name string, maxDepth int) (*Type, error) {
 	name = strings.Clone(name) // it may be part of a long statement, and the type keeps parts of it
 	p := newTypeParser(name, maxDepth)
 	t := p.parse(0)
-	p.expectEnd()
-	if p.err != nil {
-		return nil, fmt.Errorf("type %.200q: %w", name, p.err)
+	p.ExpectEnd()
+	if p.Err() != nil {
+		return nil, fmt.Errorf("type %.200q: %w", name, p.Err())
 	}
 	t = internType(t)
 	if name != t.String() {

@@ -1,15 +1,14 @@
 package native
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/chnative/chnative/internal/aggregate"
 	"github.com/chnative/chnative/internal/limited"
 	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/typesyntax"
 )
 
 // sqlAliases are the standard names that people write in {name:Type}.
@@ -22,85 +21,17 @@ var sqlAliases = map[string]string{
 
 // A typeParser keeps its first error; after one, parse returns Nothing.
 type typeParser struct {
-	sqltext.Lexer
-	text     string
+	*typesyntax.Scanner
 	maxDepth int
-	err      error
 }
 
 func newTypeParser(text string, maxDepth int) *typeParser {
-	return &typeParser{Lexer: sqltext.NewLexer(text), text: text, maxDepth: maxDepth}
-}
-
-func (p *typeParser) fail(err error) {
-	if p.err == nil && err != nil {
-		p.err = err
-		p.Lexer = sqltext.NewLexer("")
-	}
-}
-
-func (p *typeParser) failf(format string, args ...any) {
-	p.fail(fmt.Errorf(format, args...))
-}
-
-func (p *typeParser) expect(symbol string) {
-	if t := p.Next(); !t.Is(symbol) {
-		p.failf("want %q, not %q", symbol, t.Text)
-	}
-}
-
-func (p *typeParser) expectEnd() {
-	if rest := p.Next(); rest.Kind != sqltext.End {
-		p.failf("unexpected %.100q", rest.Text)
-	}
-}
-
-func (p *typeParser) number(lo, hi int) int {
-	sign := ""
-	if p.Accept("-") {
-		sign = "-"
-	}
-	text := sign + p.Next().Text
-	n, err := strconv.Atoi(text)
-	if err != nil || n < lo || n > hi {
-		p.failf("want a number from %d to %d, not %q", lo, hi, text)
-	}
-	return n
-}
-
-func (p *typeParser) count() int { return p.number(0, math.MaxInt32) }
-
-func (p *typeParser) quoted() string {
-	t := p.Next()
-	if t.Kind != sqltext.String {
-		p.failf("want a string, not %q", t.Text)
-	}
-	return t.Value()
-}
-
-// path reads a name, which may have dots.
-func (p *typeParser) path() string {
-	var parts []string
-	for more := true; more; more = p.Accept(".") {
-		t := p.Next()
-		if !t.IsName() {
-			p.failf("want a name, not %q", t.Text)
-		}
-		parts = append(parts, t.Value())
-	}
-	return strings.Join(parts, ".")
-}
-
-// list calls item for each comma-separated item before the closing bracket.
-func (p *typeParser) list(item func()) {
-	for more := !p.Peek().Is(")"); more; more = p.Accept(",") {
-		item()
-	}
+	return &typeParser{typesyntax.NewScanner(text), maxDepth}
 }
 
 func (p *typeParser) parse(depth int) *Type {
 	if depth > p.maxDepth {
-		p.fail(limited.ErrTooDeep(p.maxDepth))
+		p.Fail(limited.ErrTooDeep(p.maxDepth))
 	}
 	word := p.Next()
 	name := strings.ToLower(word.Text)
@@ -113,9 +44,9 @@ func (p *typeParser) parse(depth int) *Type {
 	}
 	t := new(Type)
 	switch {
-	case p.err != nil:
+	case p.Err() != nil:
 	case bracket && p.arguments(t, name, depth+1):
-		p.expect(")")
+		p.Expect(")")
 	case name == "dynamic":
 		*t = Type{Kind: KindDynamic, MaxTypes: defaultMaxTypes}
 	case name == "json":
@@ -127,12 +58,12 @@ func (p *typeParser) parse(depth int) *Type {
 	case name == "decimal":
 		*t = Type{Kind: KindDecimal, Precision: 10}
 	default:
-		p.failf("unknown type, or wrong arguments: %.100q", word.Text)
+		p.Failf("unknown type, or wrong arguments: %.100q", word.Text)
 	}
-	if p.err == nil {
-		p.fail(t.finish())
+	if p.Err() == nil {
+		p.Fail(t.finish())
 	}
-	if p.err != nil {
+	if p.Err() != nil {
 		return plainTypes["nothing"]
 	}
 	return t
@@ -149,66 +80,66 @@ func (p *typeParser) arguments(t *Type, name string, depth int) bool {
 		elem()
 	case "map":
 		elem()
-		p.expect(",")
+		p.Expect(",")
 		elem()
 	case "variant":
-		p.list(elem)
+		p.List(elem)
 	case "tuple":
 		p.tuple(t, depth)
 	case "nested":
 		tuple := &Type{Kind: KindTuple}
 		p.tuple(tuple, depth)
 		if tuple.finish() != nil || tuple.Names == nil {
-			p.failf("Nested needs elements with distinct names")
+			p.Failf("Nested needs elements with distinct names")
 		}
 		*t = Type{Kind: KindArray, Alias: aliasNested, Elems: []*Type{tuple}}
 	case "fixedstring":
-		t.Width = p.count()
+		t.Width = p.Count()
 	case "decimal":
-		t.Precision = p.count()
+		t.Precision = p.Count()
 		if p.Accept(",") {
-			t.Scale = p.count()
+			t.Scale = p.Count()
 		}
 	case "decimal32", "decimal64", "decimal128", "decimal256":
 		class := slices.Index([]string{"32", "64", "128", "256"}, name[len("decimal"):])
-		*t = Type{Kind: KindDecimal, Precision: decimalPrecisions[class], Scale: p.count()}
+		*t = Type{Kind: KindDecimal, Precision: decimalPrecisions[class], Scale: p.Count()}
 	case "datetime":
-		t.Zone = p.quoted()
+		t.Zone = p.Quoted()
 	case "datetime64":
-		t.Scale = p.count()
+		t.Scale = p.Count()
 		if p.Accept(",") {
-			t.Zone = p.quoted()
+			t.Zone = p.Quoted()
 		}
 	case "time64":
-		t.Scale = p.count()
+		t.Scale = p.Count()
 	case "enum", "enum8", "enum16":
 		p.enum(t)
 	case "qbit":
 		elem()
-		p.expect(",")
-		t.Dimension = p.count()
+		p.Expect(",")
+		t.Dimension = p.Count()
 		if p.Accept(",") {
-			t.stride = p.count()
+			t.stride = p.Count()
 		}
 	case "dynamic":
 		t.MaxTypes = defaultMaxTypes
-		p.list(func() {
-			p.expect("max_types")
-			p.expect("=")
-			t.MaxTypes = p.count()
+		p.List(func() {
+			p.Expect("max_types")
+			p.Expect("=")
+			t.MaxTypes = p.Count()
 		})
 	case "json":
 		t.MaxTypes = defaultMaxTypes
 		t.MaxPaths = defaultMaxPaths
-		p.list(func() { p.jsonClause(t, depth) })
+		p.List(func() { p.jsonClause(t, depth) })
 	case "aggregatefunction":
-		t.function = p.function()
+		t.function = aggregate.ParseFunction(p.Scanner)
 		for p.Accept(",") {
 			elem()
 		}
 	case "simpleaggregatefunction":
-		f := p.function()
-		p.expect(",")
+		f := aggregate.ParseFunction(p.Scanner)
+		p.Expect(",")
 		*t = simpleAggregate(f, p.parse(depth))
 	default:
 		return false
@@ -227,24 +158,24 @@ func simpleAggregate(f *aggregate.Function, of *Type) Type {
 }
 
 func (p *typeParser) tuple(t *Type, depth int) {
-	p.list(func() {
+	p.List(func() {
 		if ahead := p.Lexer; ahead.Next().IsName() && ahead.Peek().Kind == sqltext.Word {
-			t.Names = append(t.Names, p.path())
+			t.Names = append(t.Names, p.Path())
 		}
 		t.Elems = append(t.Elems, p.parse(depth))
 	})
 	if t.Names != nil && len(t.Names) != len(t.Elems) {
-		p.failf("only some elements have names")
+		p.Failf("only some elements have names")
 	}
 }
 
 func (p *typeParser) enum(t *Type) {
 	next := 1
 	kind := KindEnum8
-	p.list(func() {
-		name := p.quoted()
+	p.List(func() {
+		name := p.Quoted()
 		if p.Accept("=") {
-			next = p.number(math.MinInt16, math.MaxInt16)
+			next = p.Number(math.MinInt16, math.MaxInt16)
 		}
 		if next != int(int8(next)) {
 			kind = KindEnum16
@@ -262,47 +193,19 @@ func (p *typeParser) jsonClause(t *Type, depth int) {
 		p.Next()
 		if ahead.Accept("REGEXP") && ahead.Peek().Kind == sqltext.String {
 			p.Next()
-			t.SkipPatterns = append(t.SkipPatterns, p.quoted())
+			t.SkipPatterns = append(t.SkipPatterns, p.Quoted())
 		} else {
-			t.SkipPaths = append(t.SkipPaths, p.path())
+			t.SkipPaths = append(t.SkipPaths, p.Path())
 		}
 		return
 	}
-	switch path := p.path(); {
+	switch path := p.Path(); {
 	case path == "max_dynamic_types" && p.Accept("="):
-		t.MaxTypes = p.count()
+		t.MaxTypes = p.Count()
 	case path == "max_dynamic_paths" && p.Accept("="):
-		t.MaxPaths = p.count()
+		t.MaxPaths = p.Count()
 	default:
 		t.Names = append(t.Names, path)
 		t.Elems = append(t.Elems, p.parse(depth))
 	}
-}
-
-// function reads [version,] name[(parameters)], keeping the parameters as text.
-func (p *typeParser) function() *aggregate.Function {
-	f := new(aggregate.Function)
-	if p.Peek().Kind == sqltext.Number {
-		f.Version = p.count()
-		p.expect(",")
-	}
-	name := p.Next()
-	f.Name = name.Text
-	if name.Kind != sqltext.Word {
-		p.failf("want a function, not %q", name.Text)
-	}
-	if open := p.Peek(); p.Accept("(") {
-		for depth := 1; depth > 0 && p.err == nil; {
-			switch t := p.Next(); {
-			case t.Is("("):
-				depth++
-			case t.Is(")"):
-				depth--
-				f.Parameters = p.text[open.End():t.Pos]
-			case t.Kind == sqltext.End:
-				p.failf("unclosed parameters")
-			}
-		}
-	}
-	return f
 }

@@ -200,7 +200,7 @@ func (c *VariantColumn) readData(d *decoder, rows int) {
 	if c.compact {
 		c.readCompactTags(d, rows)
 	} else {
-		c.Tags, _ = d.readIndexes(c.Tags, rows, width)
+		c.Tags, _ = d.Indexes(c.Tags, rows, width)
 	}
 	c.Positions = wire.Extend(c.Positions, len(c.Tags))
 	counts := make([]uint32, len(c.Members))
@@ -233,7 +233,7 @@ func (c *VariantColumn) readCompactTags(d *decoder, rows int) {
 		case format > 1 || n == 0:
 			d.Failf("invalid discriminator group of format %d and size %d", format, n)
 		case format == 0:
-			c.Tags, _ = d.readIndexes(c.Tags, n, 1)
+			c.Tags, _ = d.Indexes(c.Tags, n, 1)
 		case d.Grow(n, 8):
 			c.Tags = vector.AppendRepeated(c.Tags, uint32(d.Byte()), n)
 		}

@@ -5,6 +5,7 @@ package aggregate
 import (
 	"github.com/chnative/chnative/internal/limited"
 	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/typesyntax"
 	"github.com/chnative/chnative/internal/wire"
 )
 
@@ -21,6 +22,22 @@ func (f *Function) String() string {
 		return f.Name
 	}
 	return f.Name + "(" + f.Parameters + ")"
+}
+
+// ParseFunction reads [version,] name[(parameters)].
+func ParseFunction(s *typesyntax.Scanner) *Function {
+	f := new(Function)
+	if s.Peek().Kind == sqltext.Number {
+		f.Version = s.Count()
+		s.Expect(",")
+	}
+	name := s.Next()
+	if name.Kind != sqltext.Word {
+		s.Failf("want a function, not %.100q", name.Text)
+	}
+	f.Name = name.Text
+	f.Parameters = s.Bracketed()
+	return f
 }
 
 // ReadFunction reads a name and parameters in the binary type encoding.

@@ -2,22 +2,12 @@
 package limited
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/bits"
 
 	"github.com/chnative/chnative/internal/wire"
-)
-
-// Some forms take far more memory than bytes: sparse and replicated columns,
-// runs of NULL, and NULLs of a wide type. Unless the user has set a limit, all
-// of that together must fit an allowance, which grows as real bytes arrive.
-const (
-	baseAllowance    = 128 << 20
-	allowancePerByte = 4096
-
-	// growthFactor is how many times its final size a slice allocates while it doubles.
-	growthFactor = 4
 )
 
 // DefaultMaxSize is the most memory that a block may take if the user sets no limit.
@@ -27,30 +17,30 @@ const DefaultMaxSize = math.MaxInt32
 // Its methods that return a bool report whether to go on.
 type Reader struct {
 	*wire.Reader
+	Source Source
 
 	maxSize, maxDepth int
-	budget            int   // the bytes that the block may still take
-	allowance         int64 // how many of them need not be backed by bytes read
-	received          int
+	budget            int // the bytes that the block may still take
+	expansion         expansion
 	depth             int
 	scratch           []byte
 }
 
-// Start begins a block. A maxSize of 0 means [DefaultMaxSize] and the allowance.
+// Start begins a block. A maxSize of 0 means [DefaultMaxSize], and a bound on expansion.
 func (r *Reader) Start(maxSize, maxDepth int) {
-	r.allowance = math.MaxInt64 / 2
-	if maxSize == 0 {
-		maxSize = DefaultMaxSize
-		r.allowance = baseAllowance
-	}
-	r.maxSize = maxSize
+	r.maxSize = cmp.Or(maxSize, DefaultMaxSize)
 	r.maxDepth = maxDepth
-	r.budget = maxSize
-	r.received = 0
+	r.budget = r.maxSize
+	r.expansion = expansion{bounded: maxSize == 0}
 }
 
-// Budget returns the bytes that the block may still take.
-func (r *Reader) Budget() int { return r.budget }
+// available returns the most bytes that Charge would take now.
+func (r *Reader) available() int {
+	if r.expansion.decompressing {
+		return int(min(r.room()/growthFactor, int64(r.budget)))
+	}
+	return r.budget
+}
 
 // MaxDepth returns how deeply types and values may nest.
 func (r *Reader) MaxDepth() int { return r.maxDepth }
@@ -63,40 +53,11 @@ func (r *Reader) Charge(n, width int) bool {
 		return false
 	}
 	r.budget -= n * width
-	return r.Err() == nil
-}
-
-// Expand counts n values of width bytes that are not read, and are allocated at once.
-func (r *Reader) Expand(n, width int) bool {
-	return r.Charge(n, width) && r.Copy(n*width, 1)
-}
-
-// Grow is Expand for values that are appended to others.
-func (r *Reader) Grow(n, width int) bool {
-	return r.Charge(n, width) && r.Copy(n*width, growthFactor)
-}
-
-// Copy counts short-lived copies of size bytes, which may themselves be expanded.
-func (r *Reader) Copy(size, times int) bool {
-	r.allowance -= int64(size) * int64(times)
-	if r.allowance < 0 {
-		r.Failf("block expands far beyond its %d bytes of data: if you trust its source, "+
-			"set a limit of your own (MaxBlockSize, max_block_bytes in a DSN)", r.received)
+	if r.expansion.decompressing {
+		return r.Copy(n*width, growthFactor)
 	}
 	return r.Err() == nil
 }
-
-// Allow adds to the allowance.
-func (r *Reader) Allow(size int) { r.allowance += int64(size) }
-
-// Received notes that n bytes of data have arrived. Append and Borrow call it.
-func (r *Reader) Received(n int) {
-	r.received += n
-	r.allowance += int64(n) * allowancePerByte
-}
-
-// Strained reports whether the block has expanded well beyond what its bytes allow for.
-func (r *Reader) Strained() bool { return r.allowance < baseAllowance-baseAllowance/8 }
 
 // Append appends the next n values of width bytes to dst.
 func (r *Reader) Append(dst []byte, n, width int) []byte {
@@ -104,7 +65,7 @@ func (r *Reader) Append(dst []byte, n, width int) []byte {
 		return dst
 	}
 	dst = r.Reader.Append(dst, n*width)
-	r.Received(n * width)
+	r.received(n * width)
 	return dst
 }
 
@@ -114,7 +75,7 @@ func (r *Reader) Borrow(n, width int) []byte {
 		return nil
 	}
 	data := r.Next(n*width, &r.scratch)
-	r.Received(len(data))
+	r.received(len(data))
 	return data
 }
 
