@@ -59,22 +59,26 @@ type ReplicaStatus struct {
 	Delay time.Duration
 }
 
-// ReplicaStatus asks the host that a statement would go to now about
-// [database.]table. To ask a certain host, open a client for that host alone.
-// If the host lacks the table, the error matches proto.CodeUnknownTable.
+// ReplicaStatus asks the host that a statement would go to now about tables,
+// each [database.]table, and returns the worst of their states. To ask a certain
+// host, open a client for that host alone. If the host has none of the tables,
+// the error matches proto.CodeUnknownTable.
 //
 // It needs no privilege. Below protocol revision 54467, ReadOnly comes from
 // system.replicas, and is false for a user who may not read that.
-func (c *Client) ReplicaStatus(ctx context.Context, table string) (ReplicaStatus, error) {
-	name, err := sqltext.ParseTable(table)
-	if err != nil {
-		return ReplicaStatus{}, err
+func (c *Client) ReplicaStatus(ctx context.Context, tables ...string) (ReplicaStatus, error) {
+	names := make([]sqltext.Table, len(tables))
+	for i, table := range tables {
+		var err error
+		if names[i], err = sqltext.ParseTable(table); err != nil {
+			return ReplicaStatus{}, err
+		}
 	}
 	l, err := c.lease(ctx)
 	if err != nil {
 		return ReplicaStatus{}, err
 	}
 	defer l.release()
-	status, err := l.TableStatus(ctx, name)
+	status, err := l.TableStatus(ctx, names...)
 	return ReplicaStatus{Replicated: status.Replicated, ReadOnly: status.ReadOnly, Delay: status.Delay}, err
 }

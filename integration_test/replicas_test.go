@@ -97,6 +97,8 @@ func TestAReadOnlyReplicaIsPassedOver(t *testing.T) {
 
 	cluster.Nodes[0].CutZooKeeper()
 	eventually(t, "the replica is read-only", func() bool { return status().ReadOnly })
+	equal(t, must(first.ReplicaStatus(e.ctx, "plain", "missing", "default.r")).ReadOnly, true)
+	equal(t, must(first.ReplicaStatus(e.ctx, "plain", "missing")), chnative.ReplicaStatus{})
 	rows := 0
 	for name, insert := range map[string]func() error{
 		"typed": func() error { return chnative.Insert(e.ctx, e.client, "r", []int{rows}) },

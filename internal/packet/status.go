@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/wire"
 )
 
@@ -17,15 +18,24 @@ type TableStatus struct {
 	ReadOnly bool
 }
 
-// AskTableStatus asks for one table's status. The answer leaves out a table that does not exist.
-func (w *Writer) AskTableStatus(database, table string) error {
-	if w.Revision < revisionTablesStatus {
+// maxTables is the most tables that one status may cover.
+const maxTables = 1 << 16
+
+// AskTablesStatus asks for the status of tables. The answer is in any order, and
+// leaves out those that do not exist.
+func (w *Writer) AskTablesStatus(tables []sqltext.Table) error {
+	switch {
+	case w.Revision < revisionTablesStatus:
 		return fmt.Errorf("at protocol revision %d, a table's status cannot be asked for", w.Revision)
+	case len(tables) > maxTables:
+		return fmt.Errorf("a status can cover at most %d tables", maxTables)
 	}
 	out := w.start(clientTablesStatus)
-	out.Count(1)
-	out.String(database)
-	out.String(table)
+	out.Count(len(tables))
+	for _, table := range tables {
+		out.String(table.Database)
+		out.String(table.Name)
+	}
 	w.end()
 	return nil
 }
@@ -51,15 +61,17 @@ func IdleAnswer(revision int) Kind {
 }
 
 func readTablesStatus(in *wire.Reader, revision int) []TableStatus {
-	const maxAsked = 1
 	var tables []TableStatus
-	for range in.Count("the number of tables in a status", maxAsked) {
+	for range in.Count("the number of tables in a status", maxTables) {
 		_ = in.String(maxText) // the database and the table, as they were asked for
 		_ = in.String(maxText)
 		status := TableStatus{Replicated: in.Byte() != 0}
 		if status.Replicated {
 			status.Delay = time.Duration(min(in.Uvarint(), math.MaxUint32)) * time.Second
 			status.ReadOnly = revision >= RevisionReadOnlyStatus && in.Uvarint() != 0
+		}
+		if in.Err() != nil {
+			return nil
 		}
 		tables = append(tables, status)
 	}

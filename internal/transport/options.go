@@ -26,6 +26,8 @@ type Options struct {
 	QueryID    string
 	QuotaKey   string
 	External   []ExternalTable
+	// BatchID is the same for each attempt to insert the same rows. It is not sent.
+	BatchID string
 	// Tail is sent right after the SQL, as part of it. No trace or log has it.
 	Tail *Tail
 
@@ -171,6 +173,7 @@ func (o *Options) Apply(dst *Options) {
 	dst.External = slices.Concat(dst.External, o.External)
 	dst.QueryID = cmp.Or(o.QueryID, dst.QueryID)
 	dst.QuotaKey = cmp.Or(o.QuotaKey, dst.QuotaKey)
+	dst.BatchID = cmp.Or(o.BatchID, dst.BatchID)
 	dst.Location = cmp.Or(o.Location, dst.Location)
 	dst.Tail = cmp.Or(o.Tail, dst.Tail)
 	override(&dst.Hold, o.Hold)

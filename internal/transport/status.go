@@ -1,9 +1,11 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
@@ -35,24 +37,32 @@ func (d *Dialer) privateConn(l *link) *Conn {
 	return c
 }
 
-// queryTexts returns the last row of a query whose columns are all String, by name.
-func (c *Conn) queryTexts(ctx context.Context, sql string) (map[string]string, error) {
+// eachRow runs a query, and passes each of its rows to use.
+func (c *Conn) eachRow(ctx context.Context, sql string, use func(record)) error {
 	result, err := c.Query(ctx, sql, Options{})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	texts := map[string]string{}
 	for {
 		block, err := result.Next()
 		if block == nil {
-			return texts, err
+			return err
 		}
 		for row := range block.Rows() {
-			for _, field := range block.Fields {
-				texts[field.Name] = string(record{block, row}.text(field.Name))
-			}
+			use(record{block, row})
 		}
 	}
+}
+
+// queryTexts returns the last row of a query whose columns are all String, by name.
+func (c *Conn) queryTexts(ctx context.Context, sql string) (map[string]string, error) {
+	texts := map[string]string{}
+	err := c.eachRow(ctx, sql, func(r record) {
+		for _, field := range r.block.Fields {
+			texts[field.Name] = string(r.text(field.Name))
+		}
+	})
+	return texts, err
 }
 
 // anyRow reports whether a row of a system table meets a condition.
@@ -63,12 +73,12 @@ func (c *Conn) anyRow(ctx context.Context, table, condition string) (bool, error
 
 func quote(text string) string { return string(sqltext.AppendString(nil, text)) }
 
-// TableStatus asks the server how its replica of a table is. It needs no privilege.
-func (c *Conn) TableStatus(ctx context.Context, table sqltext.Table) (packet.TableStatus, error) {
+// TableStatus asks the server how its replicas of tables are, and returns the
+// worst of the answers. It needs no privilege.
+func (c *Conn) TableStatus(ctx context.Context, tables ...sqltext.Table) (worst packet.TableStatus, err error) {
 	var statuses []packet.TableStatus
-	err := c.use(ctx, func(l *link) error {
-		err := l.write(true, func(w *packet.Writer) error { return w.AskTableStatus(table.Database, table.Name) })
-		if err != nil {
+	err = c.use(ctx, func(l *link) error {
+		if err := l.write(true, func(w *packet.Writer) error { return w.AskTablesStatus(tables) }); err != nil {
 			return err
 		}
 		p, err := l.expect(packet.KindTablesStatus)
@@ -78,32 +88,38 @@ func (c *Conn) TableStatus(ctx context.Context, table sqltext.Table) (packet.Tab
 		return err
 	})
 	if err != nil {
-		return packet.TableStatus{}, err
+		return worst, err
 	}
-	if len(statuses) == 0 {
-		return packet.TableStatus{}, &proto.ServerError{Code: proto.CodeUnknownTable, Message: fmt.Sprintf("%s has no table %v", c.Address(), table)}
+	if len(statuses) == 0 && len(tables) > 0 {
+		return worst, &proto.ServerError{Code: proto.CodeUnknownTable, Message: fmt.Sprintf("%s has no table %v", c.Address(), tables[0])}
 	}
-	status := statuses[0]
-	if status.Replicated && c.Revision() < packet.RevisionReadOnlyStatus {
-		status.ReadOnly, err = c.readOnlyBySystemTable(ctx, table)
+	for _, status := range statuses {
+		worst.Replicated = worst.Replicated || status.Replicated
+		worst.ReadOnly = worst.ReadOnly || status.ReadOnly
+		worst.Delay = max(worst.Delay, status.Delay)
 	}
-	return status, err
+	if worst.Replicated && c.Revision() < packet.RevisionReadOnlyStatus {
+		worst.ReadOnly, err = c.readOnlyBySystemTable(ctx, tables)
+	}
+	return worst, err
 }
 
 const replicaIsReadOnly = "(is_readonly OR is_session_expired)"
 
 // readOnlyBySystemTable says false if the user may not read system.replicas.
-func (c *Conn) readOnlyBySystemTable(ctx context.Context, table sqltext.Table) (bool, error) {
+func (c *Conn) readOnlyBySystemTable(ctx context.Context, tables []sqltext.Table) (bool, error) {
 	unpin, err := c.Pin(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer unpin()
-	database := "currentDatabase()"
-	if table.Database != "" {
-		database = quote(table.Database)
-	}
-	found, err := c.anyRow(ctx, "replicas", replicaIsReadOnly+" AND database = "+database+" AND table = "+quote(table.Name))
+	// Listing the tables in the query could take it past max_query_size.
+	found := false
+	err = c.eachRow(ctx, "SELECT database, table, currentDatabase() AS own FROM system.replicas WHERE "+replicaIsReadOnly, func(r record) {
+		found = found || slices.ContainsFunc(tables, func(t sqltext.Table) bool {
+			return t.Name == string(r.text("table")) && cmp.Or(t.Database, string(r.text("own"))) == string(r.text("database"))
+		})
+	})
 	if errors.Is(err, proto.CodeAccessDenied) {
 		return false, nil
 	}
