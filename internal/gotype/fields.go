@@ -84,12 +84,12 @@ func appendFields(all []Field, parent Field, outer []reflect.Type) ([]Field, err
 	}
 	for i := range g.NumField() {
 		declared := g.Field(i)
+		if isLeftOut(declared) {
+			continue
+		}
 		name, unit, err := parseTag(declared)
 		if err != nil {
 			return nil, fmt.Errorf("field %s of %v: %w", declared.Name, g, err)
-		}
-		if name == "-" {
-			continue
 		}
 		f := Field{
 			Name:     name,
@@ -120,6 +120,27 @@ func appendFields(all []Field, parent Field, outer []reflect.Type) ([]Field, err
 
 var units = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
 
+// isLeftOut reports whether a field's tag is a dash. As in encoding/json, "-," names the column "-".
+func isLeftOut(f reflect.StructField) bool {
+	tag, ok := f.Tag.Lookup("ch")
+	if !ok {
+		tag = f.Tag.Get("db")
+	}
+	name, _, _ := strings.Cut(tag, ",")
+	return name == "-" && tag != "-,"
+}
+
+// cutName splits a ch tag at its first comma that has no backslash before it.
+func cutName(tag string) (name, options string) {
+	name, options, found := strings.Cut(tag, ",")
+	for found && strings.HasSuffix(name, `\`) {
+		var rest string
+		rest, options, found = strings.Cut(options, ",")
+		name = name[:len(name)-1] + "," + rest
+	}
+	return name, options
+}
+
 // parseTag reads a field's ch tag, or else the name in its db tag.
 func parseTag(f reflect.StructField) (name string, unit time.Duration, err error) {
 	tag, ok := f.Tag.Lookup("ch")
@@ -127,7 +148,7 @@ func parseTag(f reflect.StructField) (name string, unit time.Duration, err error
 		name, _, _ = strings.Cut(f.Tag.Get("db"), ",")
 		return name, 0, nil
 	}
-	name, options, _ := strings.Cut(tag, ",")
+	name, options := cutName(tag)
 	for option := range strings.SplitSeq(options, ",") {
 		if spelling, ok := strings.CutPrefix(strings.TrimSpace(option), "unit="); ok {
 			unit = units[spelling]
