@@ -23,7 +23,7 @@ const (
 
 // A courier delivers an ingester's batches. It is the only code that repeats a write.
 type courier struct {
-	destination
+	courierTable
 	name        sqltext.Table
 	retryFor    time.Duration
 	atLeastOnce bool
@@ -36,7 +36,7 @@ type courier struct {
 
 func newCourier(ctx context.Context, q Querier, table string, config IngesterConfig, options []Option) (k courier, err error) {
 	k = courier{retryFor: config.RetryFor, atLeastOnce: config.AtLeastOnce, retries: new(atomic.Int64)}
-	if k.destination, err = newDestination(ctx, q, table, options); err != nil {
+	if k.courierTable, err = newCourierTable(ctx, q, table, options); err != nil {
 		return k, err
 	}
 	if err := k.options.CheckReusable(); err != nil {
@@ -141,4 +141,37 @@ func deduplicates(facts map[string]string) bool {
 		return choice == "enable"
 	}
 	return facts["insert_deduplicate"] == "1" && (facts["async_insert"] != "1" || facts["async_insert_deduplicate"] == "1")
+}
+
+// A courierTable is where, and how, rows are inserted.
+type courierTable struct {
+	querier leaser
+	table   statement.Table
+	options conn.Options
+}
+
+func newCourierTable(ctx context.Context, q Querier, table string, options []Option) (d courierTable, err error) {
+	d.querier = q.(leaser)
+	if d.table, err = statement.ParseTable(table); err == nil {
+		d.options, err = statement.Options(ctx, options)
+	}
+	return d, err
+}
+
+// with runs f on a connection.
+func (d *courierTable) with(ctx context.Context, f func(*conn.Conn) error) error {
+	l, err := d.querier.lease(ctx)
+	if err != nil {
+		return err
+	}
+	defer l.release()
+	return f(l.Conn)
+}
+
+func newRows[T any](ctx context.Context, d *courierTable) (rows *statement.Batch[T], err error) {
+	err = d.with(ctx, func(c *conn.Conn) error {
+		rows, err = statement.NewBatch[T](ctx, c, d.table, d.options)
+		return err
+	})
+	return rows, err
 }

@@ -106,7 +106,7 @@ func NewIngester[T any](ctx context.Context, q Querier, table string, config Ing
 	if in.courier, err = newCourier(ctx, q, table, config, options); err != nil {
 		return nil, err
 	}
-	if in.open, err = newRows[T](ctx, &in.courier.destination); err != nil {
+	if in.open, err = newRows[T](ctx, &in.courier.courierTable); err != nil {
 		return nil, err
 	}
 	in.timer = time.AfterFunc(config.MaxDelay, in.expire)
@@ -317,7 +317,7 @@ func (in *Ingester[T]) followSchema(ctx context.Context, failure error) {
 	if conn.Temporary(failure) {
 		return
 	}
-	fresh, err := newRows[T](ctx, &in.courier.destination)
+	fresh, err := newRows[T](ctx, &in.courier.courierTable)
 	if err != nil {
 		return // the next batch will report it
 	}

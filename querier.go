@@ -1,12 +1,14 @@
 package chnative
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
 	"github.com/chnative/chnative/internal/insert"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/statement"
+	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 )
 
@@ -35,6 +37,8 @@ type Table struct {
 	// TimeZone is the session's zone, which is that of each DateTime column
 	// whose type names none. Empty means UTC.
 	TimeZone string
+	// EscapedDots says that the session has json_type_escape_dots_in_keys on.
+	EscapedDots bool
 }
 
 // A Column is one of a table's columns.
@@ -44,6 +48,8 @@ type Column struct {
 	// DefaultKind is DEFAULT, MATERIALIZED, ALIAS, EPHEMERAL or empty, and
 	// Default is the SQL expression that goes with it.
 	DefaultKind, Default string
+	// Comment is the column's COMMENT.
+	Comment string
 }
 
 // Describe returns the columns of [database.]table, in order. Any grant on the
@@ -71,13 +77,38 @@ func describe(ctx context.Context, q leaser, table string, list []Option) (*Tabl
 		return nil, err
 	}
 	defer l.release()
-	described, err := insert.DescribeTable(ctx, l.Conn, name.String(), options)
+	wish := cmp.Or(transport.Value[*recall](&options), new(recall))
+	described, remembered, err := insert.Recall(ctx, l.Conn, name.String(), "", options, wish.maxAge)
 	if err != nil {
 		return nil, err
 	}
-	out := &Table{Columns: make([]Column, len(described.Columns)), TimeZone: described.TimeZone}
+	wish.used = remembered
+	out := &Table{
+		Columns:     make([]Column, len(described.Columns)),
+		TimeZone:    described.TimeZone,
+		EscapedDots: described.EscapedDots,
+	}
 	for i, column := range described.Columns {
 		out.Columns[i] = Column(column)
 	}
 	return out, nil
+}
+
+func insertBlocks(ctx context.Context, q leaser, table string, blocks iter.Seq2[*native.Block, error], list []Option) error {
+	target, err := insert.ParseTable(table)
+	if err != nil {
+		return err
+	}
+	options, err := statement.Options(ctx, list)
+	if err != nil {
+		return err
+	}
+	borrow := func() (*transport.Conn, func(), error) {
+		l, err := q.lease(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		return l.Conn, l.release, nil
+	}
+	return insert.Send(ctx, borrow, target, blocks, options)
 }

@@ -1,25 +1,24 @@
 // Package insert gets rows into a table. It remembers what tables look like, so
 // that a small insert takes one round trip, and sees to it that a table which
 // has changed since never changes the result.
+//
+// [Slice], [Columns], [Seq] and [Batch] turn Go values into blocks for a
+// [Destination]. [Send] takes blocks to a connection.
 package insert
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/chnative/chnative/conn"
-	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/native"
-	"github.com/chnative/chnative/proto"
 )
 
 // A Table is a table's columns, and how a session reads values for them.
 type Table struct {
-	Columns  []Column
-	TimeZone string
+	// Columns may be shared, and must not be changed.
+	Columns     []Column
+	TimeZone    string
+	EscapedDots bool
 }
 
 // A Column is one of a table's columns.
@@ -27,119 +26,100 @@ type Column struct {
 	Name                 string
 	Type                 *native.Type
 	DefaultKind, Default string
+	// Comment is not kept up to date in a remembered table.
+	Comment string
 }
 
-// DescribeTable asks the server for the columns of a table, which is spelled as in SQL.
-func DescribeTable(ctx context.Context, c *conn.Conn, table string, options conn.Options) (*Table, error) {
-	described, err := readColumns(ctx, c, "DESCRIBE TABLE "+table, options)
-	if !errors.Is(err, proto.CodeAccessDenied) && !errors.Is(err, errNoDefaults) {
-		return described, err
-	}
-	// DESCRIBE needs a grant on the whole table, where this lists the columns that have one.
-	name, notPlain := sqltext.ParseTable(table)
-	if notPlain != nil {
-		return nil, err
-	}
-	database := "currentDatabase()"
-	if name.Database != "" {
-		database = string(sqltext.AppendString(nil, name.Database))
-	}
-	granted, listErr := readColumns(ctx, c, fmt.Sprintf(
-		"SELECT name, type, default_kind AS default_type, default_expression FROM system.columns WHERE database = %s AND table = %s",
-		database, sqltext.AppendString(nil, name.Name)), options)
-	if listErr != nil || len(granted.Columns) == 0 {
-		return nil, err
-	}
-	return granted, nil
+// equal leaves out the expression, which the server prints in more than one way
+// and which is always read afresh before it is used.
+func (c Column) equal(other Column) bool {
+	return c.Name == other.Name && c.DefaultKind == other.DefaultKind && c.Type.String() == other.Type.String()
 }
 
-var errNoDefaults = errors.New("DESCRIBE shows no defaults: turn describe_compact_output off")
+// A Description is a table, ready for rows to be encoded for it.
+type Description struct {
+	Table
+	Target rowcodec.Target
+	// Remembered says that the server was not asked, so the table may have changed.
+	Remembered bool
 
-func readColumns(ctx context.Context, c *conn.Conn, sql string, options conn.Options) (*Table, error) {
-	result, err := c.Query(ctx, sql, aside(options))
-	if err != nil {
-		return nil, err
-	}
-	defer result.Close() //nolint:errcheck // by then there is another error to report
-	table := new(Table)
-	for {
-		block, err := result.Next()
-		if err != nil {
-			return nil, err
-		}
-		if block == nil {
-			return table, nil
-		}
-		table.TimeZone = block.TimeZone
-		if table.Columns, err = appendColumns(table.Columns, block); err != nil {
-			return nil, err
-		}
-	}
+	byName map[string]*Column
 }
 
-// appendColumns reads a block of DESCRIBE's result.
-func appendColumns(columns []Column, block *native.Block) ([]Column, error) {
-	var texts [4]*native.StringColumn
-	for i, name := range []string{"name", "type", "default_type", "default_expression"} {
-		var ok bool
-		if texts[i], ok = block.Column(name).(*native.StringColumn); !ok {
-			return nil, errNoDefaults
-		}
+// NewDescription returns the description of a table from which rows choose their columns.
+func NewDescription(table Table, options rowcodec.Options) *Description {
+	d := &Description{Table: table, byName: indexColumns(table.Columns)}
+	header := &native.Block{
+		Fields:      make([]native.Field, len(table.Columns)),
+		TimeZone:    table.TimeZone,
+		EscapedDots: table.EscapedDots,
 	}
-	// Settings add these two, and rows for what cannot be inserted.
-	subcolumn, _ := native.Values[uint8](block, "is_subcolumn")
-	virtual, _ := native.Values[uint8](block, "is_virtual")
-	for row := range block.Rows() {
-		if subcolumn != nil && subcolumn[row] != 0 || virtual != nil && virtual[row] != 0 {
-			continue
-		}
-		name := string(texts[0].At(row))
-		t, err := native.ParseType(string(texts[1].At(row)))
-		if err != nil {
-			return nil, fmt.Errorf("column %q: %w", name, err)
-		}
-		columns = append(columns, Column{name, t, string(texts[2].At(row)), string(texts[3].At(row))})
+	for i, column := range table.Columns {
+		header.Fields[i] = native.Field{Name: column.Name, Column: native.NewColumn(column.Type)}
 	}
-	return columns, nil
+	d.Target = rowcodec.Target{Header: header, DefaultKind: d.defaultKind, Options: options}
+	return d
 }
 
-// aside returns the options that a statement on the side may share.
-func aside(options conn.Options) conn.Options {
-	return conn.Options{Settings: options.Settings, Parameters: options.Parameters, QuotaKey: options.QuotaKey}
+func indexColumns(columns []Column) map[string]*Column {
+	byName := make(map[string]*Column, len(columns))
+	for i := range columns {
+		byName[columns[i].Name] = &columns[i]
+	}
+	return byName
 }
 
-var defaultKinds = []string{"DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL"}
-
-// parseColumns reads the description that comes before an INSERT's header. After
-// two lines of preamble, each has a column's name, its type and, after tabs, the rest.
-func parseColumns(description string) ([]Column, error) {
-	var columns []Column
-	for line := range strings.Lines(description) {
-		if !strings.HasPrefix(line, "`") {
-			continue
-		}
-		lexer := sqltext.NewLexer(line)
-		name := lexer.Next()
-		parts := strings.Split(strings.Trim(line[name.End():], " \n"), "\t")
-		t, err := native.ParseType(unescape(parts[0]))
-		if err != nil {
-			return nil, fmt.Errorf("the server's description of column %s: %w", name.Text, err)
-		}
-		column := Column{Name: name.Value(), Type: t}
-		if len(parts) > 2 && slices.Contains(defaultKinds, parts[1]) {
-			column.DefaultKind = parts[1]
-			column.Default = unescape(parts[2])
-		}
-		columns = append(columns, column)
+func (d *Description) defaultKind(name string) string {
+	if column := d.byName[name]; column != nil {
+		return column.DefaultKind
 	}
-	return columns, nil
+	return ""
 }
 
-// unescape undoes the server's escapes, which are those of a string without its quotes.
-func unescape(text string) string {
-	if !strings.Contains(text, `\`) {
-		return text
+// Equal reports whether rows are encoded alike for d and other.
+func (d *Description) Equal(other *Description) bool {
+	return d.TimeZone == other.TimeZone && d.EscapedDots == other.EscapedDots &&
+		slices.EqualFunc(d.Columns, other.Columns, Column.equal)
+}
+
+// hasColumnsOf reports whether each of block's columns is in d, with the same type.
+func (d *Description) hasColumnsOf(block *native.Block) bool {
+	return !slices.ContainsFunc(block.Fields, func(f native.Field) bool {
+		column := d.byName[f.Name]
+		return column == nil || column.Type.String() != f.Column.Type().String()
+	})
+}
+
+// stillHolds reports whether rows that were encoded for d mean the same to an
+// INSERT with this header. current is all the table's columns, or nil if the
+// server did not list them.
+func (d *Description) stillHolds(header *native.Block, current []Column) bool {
+	if header.TimeZone != d.TimeZone || header.EscapedDots != d.EscapedDots || !d.hasColumnsOf(header) {
+		return false
 	}
-	lexer := sqltext.NewLexer("'" + text + "'")
-	return lexer.Next().Value()
+	if current == nil {
+		return !d.Remembered
+	}
+	// A value that was ignored for want of a column may have one now.
+	newColumnsMatter := d.Target.IgnoreUnknownColumns && d.Target.Match == rowcodec.AnyColumns
+	for _, now := range current {
+		then := d.byName[now.Name]
+		if then == nil && newColumnsMatter || then != nil && then.DefaultKind != now.DefaultKind {
+			return false
+		}
+	}
+	return true
+}
+
+// header returns an empty block of these columns, or nil if one is not the table's.
+func (t *Table) header(names []string, byName map[string]*Column) *native.Block {
+	header := &native.Block{Fields: make([]native.Field, len(names)), TimeZone: t.TimeZone, EscapedDots: t.EscapedDots}
+	for i, name := range names {
+		column := byName[name]
+		if column == nil {
+			return nil
+		}
+		header.Fields[i] = native.Field{Name: name, Column: native.NewColumn(column.Type)}
+	}
+	return header
 }

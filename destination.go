@@ -1,0 +1,88 @@
+package chnative
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/chnative/chnative/internal/insert"
+	"github.com/chnative/chnative/internal/rowcodec"
+	"github.com/chnative/chnative/internal/statement"
+	"github.com/chnative/chnative/internal/transport"
+	"github.com/chnative/chnative/native"
+)
+
+// A destination is a table behind a Querier. It is an [insert.Destination],
+// whose wishes pass through the Querier as options.
+type destination struct {
+	querier Querier
+	table   string
+	// given are the caller's options, and options is them together with the context's.
+	given   []Option
+	options transport.Options
+}
+
+func newDestination(ctx context.Context, q Querier, table string, given []Option) (*destination, error) {
+	if _, err := insert.ParseTable(table); err != nil {
+		return nil, err
+	}
+	options, err := statement.Options(ctx, given)
+	if err != nil {
+		return nil, err
+	}
+	return &destination{querier: q, table: table, given: slices.Clip(given), options: options}, nil
+}
+
+// keepOptions readies d to outlive its context, and the maps that it was given.
+func (d *destination) keepOptions() {
+	d.options.Settings = maps.Clone(d.options.Settings)
+	d.given = []Option{&d.options}
+}
+
+// with returns a copy that has more options.
+func (d *destination) with(more ...Option) *destination {
+	other := *d
+	other.given = slices.Clip(slices.Concat(d.given, more))
+	for _, option := range more {
+		option.Apply(&other.options)
+	}
+	return &other
+}
+
+// A recall is an option that lets a Client's Describe answer from memory.
+type recall struct {
+	maxAge time.Duration
+	// used is set if it did.
+	used bool
+}
+
+func (d *destination) Describe(ctx context.Context, maxAge time.Duration) (*insert.Description, error) {
+	wish := &recall{maxAge: maxAge}
+	table, err := d.querier.Describe(ctx, d.table, append(d.given, transport.WithValue(wish))...)
+	if err != nil {
+		return nil, err
+	}
+	if table == nil {
+		return nil, errors.New("the Querier's Describe returned neither a table nor an error")
+	}
+	columns := make([]insert.Column, len(table.Columns))
+	for i, column := range table.Columns {
+		if column.Type == nil {
+			return nil, fmt.Errorf("the Querier's Describe gave column %q no type", column.Name)
+		}
+		columns[i] = insert.Column(column)
+	}
+	described := insert.NewDescription(
+		insert.Table{Columns: columns, TimeZone: table.TimeZone, EscapedDots: table.EscapedDots},
+		transport.Value[rowcodec.Options](&d.options))
+	described.Remembered = wish.used
+	return described, nil
+}
+
+func (d *destination) InsertBlocks(ctx context.Context, blocks iter.Seq2[*native.Block, error], expect *insert.Expect) error {
+	return d.querier.InsertBlocks(ctx, d.table, blocks, append(d.given, transport.WithValue(expect))...)
+}

@@ -1,0 +1,316 @@
+package insert
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/transport"
+	"github.com/chnative/chnative/native"
+	"github.com/chnative/chnative/proto"
+)
+
+// A Lease borrows a connection. Call release when done with it.
+type Lease func() (c *transport.Conn, release func(), err error)
+
+// A Guard is an option that is called just before an INSERT, on the socket that
+// will carry it. Its settings override all others, and its error stops the insert.
+type Guard func(ctx context.Context, c *transport.Conn, table sqltext.Table) (transport.Settings, error)
+
+// Apply implements [transport.Option].
+func (g Guard) Apply(o *transport.Options) { transport.WithValue(g).Apply(o) }
+
+// strictTypes make the server refuse a block whose types are not the table's,
+// where it would cast the values and turn NULLs into zeros.
+var strictTypes = transport.Settings{
+	"input_format_native_allow_types_conversion": 0,
+	"input_format_null_as_default":               0,
+}
+
+var errPanicked = errors.New("the insert was abandoned")
+
+const (
+	// minOneTripRevision is that of the first servers that take settings which they may not know.
+	minOneTripRevision = 54429
+	// minInputRevision is that of the first servers that have the input() function.
+	minInputRevision = 54426
+
+	codeNotFoundColumn    proto.Code = 10
+	codeSettingConstraint proto.Code = 452
+)
+
+// staleCodes are how a server refuses an insert that went by a stale table, or
+// refuses the setting which makes that safe.
+var staleCodes = []proto.Code{
+	proto.CodeTypeMismatch, proto.CodeNoSuchColumn, proto.CodeUnknownIdentifier, codeNotFoundColumn, codeSettingConstraint,
+}
+
+// A sender is one INSERT. It starts at the first block, because that decides the
+// columns, and because until then it needs no connection.
+type sender struct {
+	statement Statement
+	options   transport.Options
+	expect    *Expect
+
+	conn           *transport.Conn
+	release, unpin func()
+	insert         *transport.Insert
+	memory         memory
+
+	// header is what each block must have, or be cast to without loss.
+	header *native.Block
+	// mayLack has the columns in which rows may be without a value.
+	mayLack []bool
+	// input is set if the blocks go through input().
+	input *inputLayout
+}
+
+// Send inserts the columns that the first block has, and obeys an *[Expect] and
+// a [Guard] among the options. An error from blocks aborts the insert.
+func Send(ctx context.Context, lease Lease, statement Statement, blocks iter.Seq2[*native.Block, error], options transport.Options) (err error) {
+	s := sender{statement: statement, options: options, expect: transport.Value[*Expect](&options)}
+	err = errPanicked
+	defer s.finish(&err)
+	for block, err := range blocks {
+		if err == nil {
+			err = s.send(ctx, lease, block)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sender) send(ctx context.Context, lease Lease, block *native.Block) error {
+	if block == nil {
+		return errors.New("a block is nil")
+	}
+	if len(block.Fields) == 0 {
+		return nil
+	}
+	// The writer checks the values, but by then the types have been looked at.
+	if slices.ContainsFunc(block.Fields, func(f native.Field) bool { return f.Column == nil || f.Column.Type() == nil }) {
+		return block.Check()
+	}
+	if s.insert == nil {
+		if err := s.start(ctx, lease, block); err != nil {
+			return err
+		}
+	}
+	block, err := s.conform(block)
+	if err != nil {
+		return err
+	}
+	if s.input != nil {
+		block = s.input.inputBlock(block)
+	}
+	if err := s.insert.Write(block); err != nil {
+		return err
+	}
+	if s.expect != nil {
+		return nil // the next block is at hand, and the last can share a write with the end
+	}
+	return s.insert.Flush()
+}
+
+func (s *sender) start(ctx context.Context, lease Lease, first *native.Block) (err error) {
+	if s.conn, s.release, err = lease(); err != nil {
+		return err
+	}
+	if err := s.askGuard(ctx); err != nil {
+		return err
+	}
+	s.memory = memoryOf(s.conn, s.statement.Table(), &s.options)
+	described := s.expect.description()
+	lacks := slices.ContainsFunc(first.Fields, func(f native.Field) bool { return f.Missing != nil })
+	if lacks && !s.statement.Input && (described == nil || needsDefaults(first, described.byName)) {
+		if err := s.startWithDefaults(ctx, first); err != nil || s.insert != nil {
+			return err
+		}
+	}
+	sql := s.statement.sql(namesOf(first))
+	oneTrip := false
+	// A wrapper may have changed the block since it was encoded.
+	if described != nil && s.expect.OneTrip && !lacks && described.hasColumnsOf(first) {
+		if oneTrip, err = s.serverChecksTypes(ctx, sql); err != nil {
+			return err
+		}
+	}
+	if oneTrip {
+		s.options.Defaults = strictTypes
+	}
+	if s.insert, err = s.conn.StartInsert(ctx, sql, s.options); err != nil {
+		return err
+	}
+	if oneTrip {
+		s.expectColumns(first.Header(), first)
+		return nil
+	}
+	header, err := s.insert.AwaitHeader()
+	if err != nil {
+		return err
+	}
+	if described != nil && !described.stillHolds(header, s.learn()) {
+		return ErrStale
+	}
+	s.expectColumns(header, first)
+	return nil
+}
+
+func (s *sender) askGuard(ctx context.Context) (err error) {
+	guard := transport.Value[Guard](&s.options)
+	if guard == nil {
+		return nil
+	}
+	table, err := sqltext.ParseTable(s.statement.Table())
+	if err != nil {
+		return err
+	}
+	if s.unpin, err = s.conn.Pin(ctx); err != nil {
+		return err
+	}
+	settings, err := guard(ctx, s.conn, table)
+	settings.Apply(&s.options)
+	return err
+}
+
+// serverChecksTypes reports whether a block of stale types would be refused.
+func (s *sender) serverChecksTypes(ctx context.Context, sql string) (bool, error) {
+	if s.conn.Revision() == 0 {
+		if err := s.conn.Connect(ctx); err != nil {
+			return false, err
+		}
+	}
+	for name := range strictTypes {
+		if _, usersChoice := s.conn.Setting(name, sql, s.options.Settings); usersChoice {
+			return false, nil
+		}
+	}
+	return s.conn.Revision() >= minOneTripRevision, nil
+}
+
+// startWithDefaults starts the INSERT, unless no column that may lack values has
+// a DEFAULT. Its header is that of input(), so the table is asked for first.
+func (s *sender) startWithDefaults(ctx context.Context, first *native.Block) error {
+	table, _, err := Recall(ctx, s.conn, s.statement.Table(), s.statement.Clauses, s.options, 0)
+	if err != nil {
+		return err
+	}
+	columns := indexColumns(table.Columns)
+	if described := s.expect.description(); described != nil {
+		header := table.header(namesOf(first), columns)
+		if header == nil || !described.stillHolds(header, table.Columns) {
+			return ErrStale
+		}
+	}
+	if !needsDefaults(first, columns) {
+		return nil
+	}
+	if s.conn.Revision() < minInputRevision {
+		return errors.New("this server is too old to give a DEFAULT to only some rows: give each row the same keys")
+	}
+	sql, input, err := s.statement.withDefaults(first, columns)
+	if err != nil {
+		return err
+	}
+	s.input = input
+	s.expectColumns(input.header, first)
+	s.options.Defaults = existingTypeSettings
+	s.options.Settings = maps.Clone(s.options.Settings)
+	selectSettings.Apply(&s.options)
+	s.insert, err = s.conn.StartInsert(ctx, sql, s.options)
+	return err
+}
+
+func (s *sender) expectColumns(header, first *native.Block) {
+	s.header = header
+	s.mayLack = make([]bool, len(header.Fields))
+	for i, want := range header.Fields {
+		f, _ := fieldAt(first, i, want.Name)
+		s.mayLack[i] = f.Missing != nil
+	}
+}
+
+// learn takes note of the table's description, which is nil if none has come.
+func (s *sender) learn() []Column {
+	if s.statement.Input || s.input != nil {
+		return nil // it describes input()
+	}
+	return s.memory.learn(s.insert.Description())
+}
+
+// finish is deferred, so that it also runs if the source panics.
+func (s *sender) finish(err *error) {
+	if s.release != nil {
+		defer s.release()
+	}
+	if s.unpin != nil {
+		defer s.unpin()
+	}
+	if s.insert != nil {
+		if *err != nil {
+			*err = s.insert.Abort(*err)
+		} else {
+			*err = s.insert.Commit()
+		}
+		s.learn()
+	}
+	refusal, ok := errors.AsType[*proto.ServerError](*err)
+	if ok && s.expect.description() != nil && slices.Contains(staleCodes, refusal.Code) && !errors.Is(*err, transport.ErrOutcomeUnknown) {
+		*err = fmt.Errorf("%w: %w", ErrStale, *err)
+	}
+}
+
+func namesOf(b *native.Block) []string {
+	names := make([]string, len(b.Fields))
+	for i, f := range b.Fields {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// fieldAt returns a field by its name, and looks first where it should be.
+func fieldAt(b *native.Block, i int, name string) (native.Field, bool) {
+	if i >= len(b.Fields) || b.Fields[i].Name != name {
+		i = slices.IndexFunc(b.Fields, func(f native.Field) bool { return f.Name == name })
+	}
+	if i < 0 {
+		return native.Field{}, false
+	}
+	return b.Fields[i], true
+}
+
+// conform returns block in the header's order. It refuses one that the server would store with loss.
+func (s *sender) conform(block *native.Block) (*native.Block, error) {
+	if len(block.Fields) != len(s.header.Fields) {
+		return nil, fmt.Errorf("a block has the columns %q, not %q", namesOf(block), namesOf(s.header))
+	}
+	out := &native.Block{Fields: make([]native.Field, len(s.header.Fields))}
+	for i, want := range s.header.Fields {
+		f, ok := fieldAt(block, i, want.Name)
+		if !ok {
+			return nil, fmt.Errorf("a block has no column %q", want.Name)
+		}
+		if !s.mayLack[i] && slices.Contains(f.Missing, 1) {
+			return nil, fmt.Errorf("column %q lacks values, so its Missing must not be nil in the first block", want.Name)
+		}
+		if s.input == nil {
+			f.Missing = nil // without a DEFAULT, the zeros are right
+		}
+		to := want.Column.Type()
+		if nullable, ok := f.Column.(*native.NullableColumn); ok && !to.Nullable() && !slices.Contains(nullable.Nulls, 1) {
+			f.Column = nullable.Values
+		}
+		if !lossless(f.Column.Type(), to) {
+			return nil, fmt.Errorf("column %q is %.200v in the table, which cannot hold every value of %.200v: cast it at the source, or insert Go values",
+				want.Name, to, f.Column.Type())
+		}
+		out.Fields[i] = f
+	}
+	return out, nil
+}
