@@ -2,6 +2,8 @@ package chnative_test
 
 import (
 	"bytes"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +19,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/chnative/chnative"
-	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/statement"
 	"github.com/chnative/chnative/native"
 )
@@ -44,7 +46,8 @@ func must[T any](value T, err error) T {
 }
 
 func logRows(n int) []logRow {
-	random, rows := rand.New(rand.NewPCG(1, 1)), make([]logRow, n)
+	random := rand.New(rand.NewPCG(1, 1))
+	rows := make([]logRow, n)
 	services, levels := strings.Fields("gateway auth search billing inventory"), strings.Fields("debug info error")
 	for i := range rows {
 		rows[i] = logRow{time.Unix(1e9, int64(i)*999).UTC(), uint64(i), services[random.IntN(5)], levels[random.IntN(3)], fmt.Sprintf("%050d", i), uuid.UUID{byte(i)}, float64(i), nil}
@@ -75,6 +78,16 @@ func rowsOf[T any](file []byte) iter.Seq2[T, error] {
 	return chnative.Decode[T](native.NewReader(bytes.NewReader(file)).Blocks())
 }
 
+func collect[T any](rows iter.Seq2[T, error]) (all []T, err error) {
+	for row, err := range rows {
+		if err != nil {
+			return all, err
+		}
+		all = append(all, row)
+	}
+	return all, nil
+}
+
 func drain[T any](values iter.Seq2[T, error]) (err error) {
 	for _, err = range values {
 	}
@@ -103,8 +116,19 @@ func TestEncodeOfNothingYieldsTheHeader(t *testing.T) {
 	}
 }
 
-func encodeSlice[T any](rows []T) {
-	must(0, must(convert.NewEncoder[T](convert.Target{Header: logSchema})).Slice(rows, func(*native.Block) error { return nil }))
+func encodeSlice[T any](schema *native.Block, rows []T) {
+	send(must(rowcodec.EncodeSlice(rowcodec.Target{Header: schema}, rows)), nil)
+}
+
+// send goes through the blocks as an insert does, and writes them if there is a writer.
+func send(encoded *rowcodec.Encoded, w *native.Writer) {
+	defer encoded.Release()
+	for block, err := range encoded.Blocks() {
+		must(0, err)
+		if w != nil {
+			must(0, w.WriteBlock(block))
+		}
+	}
 }
 
 func TestHotPathsRarelyAllocate(t *testing.T) {
@@ -113,7 +137,7 @@ func TestHotPathsRarelyAllocate(t *testing.T) {
 	for name, run := range map[string]func(){
 		"Decode": func() { must(0, drain(rowsOf[logRow](file))) },
 		"Encode": func() { must(0, drain(chnative.Encode(logSchema, seqOf(rows...)))) },
-		"Slice":  func() { encodeSlice(rows) },
+		"Slice":  func() { encodeSlice(logSchema, rows) },
 	} {
 		if perRow := testing.AllocsPerRun(3, run) / float64(len(rows)); perRow > 0.03 {
 			t.Errorf("%s makes %.3f allocations a row", name, perRow)
@@ -127,14 +151,12 @@ func TestMapsAndJSONTextAreWrittenWithoutAllocating(t *testing.T) {
 		Tuple map[string]any
 		Doc   string
 	}
-	target := convert.Target{Header: must(native.NewBlock("map Map(Int16, Float32), tuple Tuple(a Int64, b String), doc JSON"))}
+	schema := must(native.NewBlock("map Map(Int16, Float32), tuple Tuple(a Int64, b String), doc JSON"))
 	rows := make([]row, 50_000)
 	for i := range rows {
 		rows[i] = row{map[int16]float32{int16(i): 1, -1: 2}, map[string]any{"a": i, "b": "x"}, fmt.Sprintf(`{"s":"%d","o":{"ok":true}}`, i)}
 	}
-	perRow := testing.AllocsPerRun(3, func() {
-		must(0, must(convert.NewEncoder[row](target)).Slice(rows, func(*native.Block) error { return nil }))
-	}) / float64(len(rows))
+	perRow := testing.AllocsPerRun(3, func() { encodeSlice(schema, rows) }) / float64(len(rows))
 	if perRow > 0.1 {
 		t.Errorf("%.3f allocations a row", perRow)
 	}
@@ -149,7 +171,8 @@ func heldBy[T any](file []byte) int {
 		runtime.ReadMemStats(&stats)
 		return int(stats.HeapAlloc)
 	}
-	before, kept := heap(), *new(T)
+	before := heap()
+	var kept T
 	for row, err := range rowsOf[T](file) {
 		kept = must(row, err)
 	}
@@ -160,9 +183,9 @@ func heldBy[T any](file []byte) int {
 func TestAKeptRowHoldsOnToLittle(t *testing.T) {
 	// One block, as a server could send it.
 	file := func(structure string, value any) []byte {
-		encoder := convert.NewValueEncoder(convert.Target{Header: must(native.NewBlock(structure))})
+		encoder := must(rowcodec.NewEncoder[rowcodec.Row](rowcodec.Target{Header: must(native.NewBlock(structure))}))
 		for range 1000 {
-			must(0, encoder.Add([]any{value}))
+			must(0, encoder.Add(&rowcodec.Row{Values: []any{value}}))
 		}
 		var out bytes.Buffer
 		must(0, native.NewWriter(&out).WriteBlock(encoder.Block()))
@@ -193,10 +216,35 @@ func perRow(b *testing.B, rows int, run func()) {
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows), "ns/unit")
 }
 
+type logColumns struct {
+	At                      []time.Time
+	ID                      []uint64
+	Service, Level, Message []string
+	Trace                   []uuid.UUID
+	Took                    []float64
+	Status                  []*int32
+}
+
+func (c *logColumns) add(more logColumns) {
+	for field, list := range reflect.ValueOf(c).Elem().Fields() {
+		list.Set(reflect.AppendSlice(list, reflect.ValueOf(more).FieldByIndex(field.Index)))
+	}
+}
+
+// A fileQuerier answers every query with the blocks of a file.
+type fileQuerier struct {
+	chnative.Querier
+	file []byte
+}
+
+func (q fileQuerier) Blocks(context.Context, string, ...any) iter.Seq2[*native.Block, error] {
+	return native.NewReader(bytes.NewReader(q.file)).Blocks()
+}
+
 func BenchmarkLogRows(b *testing.B) {
 	rows := logRows(200_000)
 	file := fileOf(logSchema, rows)
-	b.Run("Slice", func(b *testing.B) { perRow(b, len(rows), func() { encodeSlice(rows) }) })
+	b.Run("Slice", func(b *testing.B) { perRow(b, len(rows), func() { encodeSlice(logSchema, rows) }) })
 	b.Run("Encode", func(b *testing.B) {
 		perRow(b, len(rows), func() { must(0, drain(chnative.Encode(logSchema, seqOf(rows...)))) })
 	})
@@ -204,11 +252,34 @@ func BenchmarkLogRows(b *testing.B) {
 	for i := range rows {
 		pointers[i] = new(rows[i])
 	}
-	b.Run("SliceOfPointers", func(b *testing.B) { perRow(b, len(rows), func() { encodeSlice(pointers) }) })
+	b.Run("SliceOfPointers", func(b *testing.B) { perRow(b, len(rows), func() { encodeSlice(logSchema, pointers) }) })
 	b.Run("EncodePointers", func(b *testing.B) {
 		perRow(b, len(rows), func() { must(0, drain(chnative.Encode(logSchema, seqOf(pointers...)))) })
 	})
-	rows, pointers = nil, nil
+	var columns logColumns
+	var lists []chnative.Row
+	var records []chnative.Record
+	for c, err := range chnative.QueryColumns[logColumns](b.Context(), fileQuerier{file: file}, "") {
+		columns.add(must(c, err))
+	}
+	b.Run("EncodeColumns", func(b *testing.B) {
+		perRow(b, len(rows), func() { send(must(rowcodec.EncodeColumns(rowcodec.Target{Header: logSchema}, columns)), nil) })
+	})
+	columns = logColumns{}
+	b.Run("SliceOfRows", func(b *testing.B) {
+		lists = must(collect(rowsOf[chnative.Row](file)))
+		perRow(b, len(rows), func() { encodeSlice(logSchema, lists) })
+	})
+	lists = nil
+	b.Run("SliceOfRecords", func(b *testing.B) {
+		must(0, json.Unmarshal(must(json.Marshal(must(collect(rowsOf[chnative.Record](file))))), &records))
+		perRow(b, len(rows), func() { encodeSlice(logSchema, records) })
+	})
+	rows, pointers, records = nil, nil, nil
+	b.Run("DecodeColumns", func(b *testing.B) {
+		perRow(b, 200_000, func() { must(0, drain(chnative.QueryColumns[logColumns](b.Context(), fileQuerier{file: file}, ""))) })
+	})
+	b.Run("DecodeRecord", func(b *testing.B) { perRow(b, 200_000, func() { must(0, drain(rowsOf[chnative.Record](file))) }) })
 	b.Run("DecodePointers", func(b *testing.B) { perRow(b, 200_000, func() { must(0, drain(rowsOf[*logRow](file))) }) })
 	b.Run("DecodeRow", func(b *testing.B) { perRow(b, 200_000, func() { must(0, drain(rowsOf[chnative.Row](file))) }) })
 	b.Run("Blocks", func(b *testing.B) {
@@ -229,11 +300,17 @@ func BenchmarkScaling(b *testing.B) {
 		return all
 	}
 	for _, n := range []int{500, 5000} {
-		object, ownPaths := map[string]any{}, []chnative.Row{}
+		object := map[string]any{}
+		var ownPaths []chnative.Row
 		for _, path := range numbered(n, "k%d") {
 			object[path] = path
 			ownPaths = append(ownPaths, chnative.Row{Values: []any{map[string]any{path: 1}}})
 		}
+		names := numbered(n, "c%d")
+		backward := slices.Clone(names)
+		slices.Reverse(backward)
+		values := slices.Repeat([]any{"v"}, n)
+		reordered := slices.Repeat([]chnative.Row{{Columns: names, Values: values}, {Columns: backward, Values: values}}, 10)
 		rows := logRows(100 * n)
 		sql := "INSERT INTO t VALUES " + strings.Join(numbered(n, "($a%d$b, '', ? /* ? */)"), ", ")
 		for _, c := range []struct {
@@ -243,6 +320,7 @@ func BenchmarkScaling(b *testing.B) {
 		}{
 			{"rows", len(rows), func() { must(0, drain(rowsOf[logRow](fileOf(logSchema, rows)))) }},
 			{"columns", n, roundTrip(strings.Join(numbered(n, "c%d String"), ","), slices.Repeat([]chnative.Row{{Values: slices.Repeat([]any{"v"}, n)}}, 20))},
+			{"columns in another order", n, roundTrip(strings.Join(numbered(n, "c%d String"), ","), reordered)},
 			{"paths in a row", n, roundTrip("j JSON", slices.Repeat([]chnative.Row{{Values: []any{object}}}, 20))},
 			{"a path for each row", n, roundTrip("j JSON", ownPaths)},
 			{"statement", n, func() { statement.Parse(sql) }},

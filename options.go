@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 )
@@ -75,18 +76,19 @@ func WithSummary(f func(Summary)) Option {
 
 // WithTotals calls f with the row of a query WITH TOTALS, after the other rows.
 func WithTotals[T any](f func(totals T)) Option {
-	return transport.OptionFunc(func(o *transport.Options) { o.OnTotals = rowsCallback(1, func(rows []T) { f(rows[0]) }) })
+	return transport.OptionFunc(func(o *transport.Options) { o.OnTotals = rowsCallback(o, 1, func(rows []T) { f(rows[0]) }) })
 }
 
 // WithExtremes calls f with the least and the greatest value of each column, for
 // a query with the setting extremes=1.
 func WithExtremes[T any](f func(least, greatest T)) Option {
-	return transport.OptionFunc(func(o *transport.Options) { o.OnExtremes = rowsCallback(2, func(rows []T) { f(rows[0], rows[1]) }) })
+	return transport.OptionFunc(func(o *transport.Options) { o.OnExtremes = rowsCallback(o, 2, func(rows []T) { f(rows[0], rows[1]) }) })
 }
 
-func rowsCallback[T any](want int, f func([]T)) func(*native.Block) error {
+func rowsCallback[T any](o *transport.Options, want int, f func([]T)) func(*native.Block) error {
 	return func(block *native.Block) error {
 		var all collector[T]
+		all.decoder.Options = transport.Value[rowcodec.Options](o) // by now with the options that came later
 		if err := all.add(block, block.Rows()); err != nil {
 			return fmt.Errorf("totals or extremes: %w", err)
 		}
@@ -106,15 +108,17 @@ func WithExternalTable(name string, blocks iter.Seq2[*native.Block, error]) Opti
 
 // WithExternalRows is [WithExternalTable] for rows, with a structure such as "id UInt64, name String".
 func WithExternalRows[T any](name, structure string, rows []T) Option {
-	return WithExternalTable(name, func(yield func(*native.Block, error) bool) {
-		schema, err := native.NewBlock(structure)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		Encode(schema, func(yield func(T, error) bool) {
-			for i := 0; i < len(rows) && yield(rows[i], nil); i++ {
+	return transport.OptionFunc(func(o *transport.Options) {
+		WithExternalTable(name, func(yield func(*native.Block, error) bool) {
+			schema, err := native.NewBlock(structure)
+			if err != nil {
+				yield(nil, err)
+				return
 			}
-		})(yield)
+			Encode(schema, func(yield func(T, error) bool) {
+				for i := 0; i < len(rows) && yield(rows[i], nil); i++ {
+				}
+			}, transport.WithValue(transport.Value[rowcodec.Options](o)))(yield)
+		}).Apply(o)
 	})
 }

@@ -25,9 +25,10 @@ func blocks(ctx context.Context, q leaser, sql string, args []any) iter.Seq2[*na
 		err := errRanTwice
 		more := true
 		if !ran.Swap(true) {
+			enough := enoughFlag(ctx)
 			err = eachBlock(ctx, q, sql, args, func(b *native.Block) error {
 				more = yield(b, nil)
-				if !more {
+				if !more || enough != nil && enough.Load() {
 					return errEnough
 				}
 				return nil

@@ -17,7 +17,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
 
-	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/native"
 )
 
@@ -25,7 +25,9 @@ import (
 func benchmarkType[T any](b *testing.B, column string, generate func(i int) T) {
 	type row struct{ V T }
 	b.Run(strings.ReplaceAll(fmt.Sprintf("%.40s,%T", column, *new(T)), " ", ""), func(b *testing.B) {
-		schema, random, rows := must(native.NewBlock("V "+column)), rand.New(rand.NewPCG(1, 1)), make([]row, 100_000)
+		schema := must(native.NewBlock("V " + column))
+		random := rand.New(rand.NewPCG(1, 1))
+		rows := make([]row, 100_000)
 		for i := range rows {
 			rows[i].V = generate(random.IntN(1e6))
 		}
@@ -35,7 +37,7 @@ func benchmarkType[T any](b *testing.B, column string, generate func(i int) T) {
 			w := native.NewWriter(&out)
 			perRow(b, len(rows), func() {
 				out.Reset()
-				must(0, must(convert.NewEncoder[row](convert.Target{Header: schema})).Slice(rows, w.WriteBlock))
+				send(must(rowcodec.EncodeSlice(rowcodec.Target{Header: schema}, rows)), w)
 			})
 		})
 		b.Run("read", func(b *testing.B) { perRow(b, len(rows), func() { must(0, drain(rowsOf[row](file))) }) })

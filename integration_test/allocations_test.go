@@ -13,7 +13,8 @@ func TestAllocations(t *testing.T) {
 	e := newEnv(t)
 	const rows = 100_000
 	many := make([]cell[string], rows)
-	table, query := e.tableWith("id UInt32, v String", "Null"), fmt.Sprintf("SELECT number AS id, toString(id) AS v FROM numbers(%d)", rows)
+	table := e.tableWith("id UInt32, v String", "Null")
+	query := fmt.Sprintf("SELECT number AS id, toString(id) AS v FROM numbers(%d)", rows)
 	for name, c := range map[string]struct {
 		most float64
 		run  func() error
