@@ -49,7 +49,9 @@ func TestBatchRowsAtTheEdges(t *testing.T) {
 			r = good[i%len(good)]
 			fails(t, batch.Append(bad[i%len(bad)]), fmt.Sprintf("row %d", i), "out of range")
 		}
-		r.ID, r.Text, text = i, &text, fmt.Sprint(i)
+		text = fmt.Sprint(i)
+		r.ID = i
+		r.Text = &text
 		check(t, batch.Append(r))
 	}
 	text = "changed"
@@ -143,7 +145,8 @@ func TestSQLRunsOfAPreparedInsertThatDiffer(t *testing.T) {
 	e := newEnv(t)
 	table := e.table("a UInt8, b UInt8")
 	tx := must(e.db.Begin())
-	bare, swapped := must(tx.Prepare("INSERT INTO "+table)), must(tx.Prepare("INSERT INTO "+table+" VALUES ($2, $1)"))
+	bare := must(tx.Prepare("INSERT INTO " + table))
+	swapped := must(tx.Prepare("INSERT INTO " + table + " VALUES ($2, $1)"))
 	for range 2 {
 		must(bare.Exec(1, 2))
 		must(bare.Exec(3, 4))
@@ -171,7 +174,9 @@ func TestRowsBehindPointers(t *testing.T) {
 		Tags []string
 		*Extra
 	}
-	table, rows := e.table("id UInt32, name String, tags Array(String), small UInt8, note Nullable(String)"), make([]*row, 3000)
+	const structure = "id UInt32, name String, tags Array(String), small UInt8, note Nullable(String)"
+	table := e.table(structure)
+	rows := make([]*row, 3000)
 	for i := range rows {
 		rows[i] = &row{uint32(i), fmt.Sprint(i), []string{"t"}, &Extra{Small: i % 256}}
 		if i%2 == 0 {
@@ -180,10 +185,12 @@ func TestRowsBehindPointers(t *testing.T) {
 	}
 	rows[2900].Small = 256
 	fails(t, chnative.Insert(e.ctx, e.client, table, rows), "row 2900", "out of range")
-	rows[2900].Small, rows[1].Extra = 2900%256, nil
+	rows[2900].Small = 2900 % 256
+	rows[1].Extra = nil
 	check(t, chnative.Insert(e.ctx, e.client, table, rows))
 	e.holds("SELECT countIf(name = toString(id)), countIf(small = id % 256), countIf(note = name) FROM "+table, "3000\t2999\t1500")
-	batched, reused := e.table("id UInt32, name String, tags Array(String), small UInt8, note Nullable(String)"), new(row)
+	batched := e.table(structure)
+	reused := new(row)
 	batch := must(chnative.NewBatch[*row](e.ctx, e.client, batched))
 	for _, r := range rows {
 		*reused = *r

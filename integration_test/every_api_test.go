@@ -18,6 +18,11 @@ type cell[T any] struct {
 	V  T
 }
 
+type cellColumns[T any] struct {
+	ID []int
+	V  []T
+}
+
 // insertPaths returns every way to store value in such a table, whose v has type typ.
 func insertPaths[T any](e *env, table, typ string, value T) map[string]func(id int) error {
 	insert := "INSERT INTO " + table + " (id, v) VALUES "
@@ -33,6 +38,9 @@ func insertPaths[T any](e *env, table, typ string, value T) map[string]func(id i
 		},
 		"row": func(id int) error {
 			return chnative.Insert(e.ctx, e.client, table, []chnative.Row{{Columns: []string{"v", "id"}, Values: []any{value, id}}})
+		},
+		"columns": func(id int) error {
+			return chnative.InsertColumns(e.ctx, e.client, table, cellColumns[T]{[]int{id}, []T{value}})
 		},
 		"exec":       func(id int) error { return e.client.Exec(e.ctx, insert+"($1, $2)", id, value) },
 		"expression": func(id int) error { return e.client.Exec(e.ctx, insert+"(0 + ?, ?)", id, value) },
@@ -88,7 +96,19 @@ func readPaths[T any](e *env, expression string) map[string]func() (T, error) {
 			row, err := chnative.QueryOne[cell[T]](e.ctx, e.client, query)
 			return row.V, err
 		},
-		"sql": func() (v T, err error) { err = e.db.QueryRow(query).Scan(sqldriver.Scan(&v)); return v, err },
+		"sql": func() (v T, err error) {
+			err = e.db.QueryRow(query).Scan(sqldriver.Scan(&v))
+			return v, err
+		},
+		"columns": func() (v T, err error) {
+			for columns, err := range chnative.QueryColumns[cellColumns[T]](e.ctx, e.client, query) {
+				if err != nil {
+					return v, err
+				}
+				v = columns.V[0]
+			}
+			return v, nil
+		},
 	}
 }
 
