@@ -176,6 +176,8 @@ func TestANestedInARecord(t *testing.T) {
 		{"n": nil},
 		{"n": []any{}},
 	})), "n.a=[1 2] n.b=[x y]; n.a=[3] n.b=[z]; n.a=[4] n.b=[]; n.a=? n.b=?; n.a=[] n.b=[]")
+	expect(t, outcome(EncodeSlice(target, []native.Record{{"n.a": []int{1, 2}}, {}, {"n.a": nil, "n.b": []string{"x"}}})),
+		"n.a=[1 2] n.b=[ ]; n.a=? n.b=?; n.a=[0] n.b=[x]")
 	expect(t, outcome(EncodeSlice(target, []native.Record{{"n": []member{}, "n.a": []int{}}})), "error: two keys")
 	expect(t, outcome(EncodeSlice(target, []native.Record{{"n": []member{{A: 300}}}})), "error: out of range")
 }
@@ -304,6 +306,17 @@ func TestAStreamIsCutWhenRowsSuddenlyGrow(t *testing.T) {
 		counts = append(counts, must(block, err).Rows())
 	}
 	if want := append([]int{21}, slices.Repeat([]int{1}, 9)...); !slices.Equal(counts, want) {
+		t.Errorf("the blocks have %v rows", counts)
+	}
+}
+
+func TestASliceIsCutWhenRowsSuddenlyGrow(t *testing.T) {
+	rows := slices.Concat(make([]withID[[]byte], 20), slices.Repeat([]withID[[]byte]{{V: make([]byte, 2<<20)}}, 10), make([]withID[[]byte], 2))
+	var counts []int
+	for block, err := range must(EncodeSlice(table("id UInt64, v String"), rows)).Blocks() {
+		counts = append(counts, must(block, err).Rows())
+	}
+	if want := []int{21, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2}; !slices.Equal(counts, want) {
 		t.Errorf("the blocks have %v rows", counts)
 	}
 }

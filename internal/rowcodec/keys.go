@@ -20,6 +20,8 @@ type key struct {
 	columns []int
 	// nested is the Array(Tuple(...)) of the columns, if they are those of a Nested.
 	nested *native.Type
+	// group has the columns of the Nested that the column is in, if any.
+	group []int
 }
 
 func indexKeys(header *native.Block) keyIndex {
@@ -32,8 +34,11 @@ func indexKeys(header *native.Block) keyIndex {
 		}
 	}
 	for group, columns := range groups {
+		for _, i := range columns {
+			x.exact[header.Fields[i].Name].group = columns
+		}
 		if t, err := nestedType(header, columns); err == nil && x.exact[group] == nil {
-			x.exact[group] = &key{group, columns, t}
+			x.exact[group] = &key{name: group, columns: columns, nested: t}
 		}
 	}
 	for name, k := range x.exact {

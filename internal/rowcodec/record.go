@@ -33,8 +33,9 @@ type recordColumn struct {
 	encoder convert.AnyEncoder
 	// takesNull is false if a nil is to mean the column's DEFAULT.
 	takesNull bool
-	// attempt is the last one that had a key for the column.
-	attempt uint64
+	// attempt is the last one that had a key for the column, and completed
+	// the last that completed the Nested which it is the first of.
+	attempt, completed uint64
 	// extraBytes is the column's part of the builder's.
 	extraBytes int
 	leastBytes int
@@ -108,6 +109,9 @@ func (a *recordAdder) add() error {
 		}
 	}
 	for _, e := range a.entries {
+		if e.group != nil {
+			a.completeNested(e.columns[0], e.group)
+		}
 		for _, i := range e.columns {
 			if !a.columns[i].fixed {
 				a.countBytes(i)
@@ -227,6 +231,29 @@ func (a *recordAdder) appendNested(e *entry) error {
 		list.Offsets = append(list.Offsets, uint64(list.Values.Len()))
 	}
 	return nil
+}
+
+// completeNested gives the columns of a Nested that the row does not set as many
+// zeros as column i has elements. The server does so only for those that no row sets.
+func (a *recordAdder) completeNested(i int, group []int) {
+	set := a.block.Fields[i].Column.(*native.ArrayColumn)
+	first := &a.columns[group[0]]
+	if set.Len() <= a.rows || first.completed == a.attempt {
+		return
+	}
+	first.completed = a.attempt
+	for _, j := range group {
+		if a.block.Fields[j].Column.Len() > a.rows || a.plan.columns[j].hasDefault {
+			continue
+		}
+		list := a.catchUp(j).(*native.ArrayColumn)
+		for range set.Values.Len() - set.Offsets.Start(a.rows) {
+			convert.AppendDefault(list.Values)
+		}
+		list.Offsets = append(list.Offsets, uint64(list.Values.Len()))
+		a.countBytes(j)
+		a.provisional = true // the column may have gained a DEFAULT
+	}
 }
 
 // countBytes brings the size up to date with column i.
