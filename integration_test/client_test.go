@@ -18,6 +18,7 @@ import (
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
+	"github.com/chnative/chnative/sqldriver"
 )
 
 const (
@@ -82,7 +83,7 @@ func TestConnectErrors(t *testing.T) {
 		}
 		check(t, db.Close())
 	}
-	fails(t, errorOf(chnative.Open(e.ctx, strings.Replace(e.httpURL, "http", "clickhouse", 1)+"?dial_timeout=200ms")), "HTTP port")
+	fails(t, errorOf(chnative.Open(e.ctx, strings.Replace(e.httpURL, "http", "clickhouse", 1)+"?dial_timeout=1s")), "HTTP port")
 	fails(t, errorOf(sql.Open("clickhouse-native", "clickhouse://"+host+"?compress=junk")), "compress")
 
 	client := must(chnative.Open(e.ctx, "tcp://app:p@ss/w:rd@"+host+"/system?log_comment=007&secure=false&block_buffer_size=2&max_compression_buffer=9&client_info_product=shop/1.2"))
@@ -94,20 +95,34 @@ func TestConnectErrors(t *testing.T) {
 func TestAnHTTPPortIsToldFromASlowLogin(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t)
-	var both sync.WaitGroup
-	defer both.Wait()
-	both.Go(func() {
-		slow := e.config
-		slow.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
-			socket, err := new(net.Dialer).DialContext(ctx, network, address)
-			return &lateReader{Conn: socket, delay: time.Duration(scaled(3, 12)) * time.Second}, err
-		}
+	var logins sync.WaitGroup
+	defer logins.Wait()
+	slow := e.config
+	slow.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		socket, err := new(net.Dialer).DialContext(ctx, network, address)
+		return &lateReader{Conn: socket, delay: time.Duration(scaled(3, 12)) * time.Second}, err
+	}
+	logins.Go(func() {
 		client, err := chnative.OpenConfig(e.ctx, &slow)
 		if err != nil {
 			t.Error(err)
 			return
 		}
 		client.Close()
+	})
+	logins.Go(func() {
+		db := sql.OpenDB(must(sqldriver.NewConnector(&slow)))
+		if err := errors.Join(db.Ping(), db.Close()); err != nil {
+			t.Error(err)
+		}
+	})
+	logins.Go(func() {
+		hurried := slow
+		hurried.DialTimeout = time.Second
+		_, err := chnative.OpenConfig(e.ctx, &hurried)
+		if !chnative.SafeToRetry(err) || strings.Contains(err.Error(), "HTTP") {
+			t.Errorf("a login that outlasts dial_timeout gives %v", err)
+		}
 	})
 	err := errorOf(chnative.Open(e.ctx, strings.Replace(e.httpURL, "http", "clickhouse", 1)))
 	fails(t, err, "this is an HTTP port;")

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/chtest"
@@ -63,6 +64,8 @@ func TestAWriteThatWasHalfDoneHasAnUnknownOutcome(t *testing.T) {
 		{"", "RENAME TABLE a TO b, missing TO c", proto.CodeUnknownTable, "EXISTS b"},
 		{"", "DROP TABLE a, missing", proto.CodeUnknownTable, "SELECT count() = 0 FROM system.tables WHERE database = currentDatabase()"},
 		{"", "TRUNCATE TABLE a PARALLEL WITH DROP TABLE missing", proto.CodeUnknownTable, ""},
+		{"", "DROP TABLE a PARALLEL WITH CREATE TABLE c ENGINE = Memory AS SELECT CAST(1, 'Array(')", proto.CodeSyntaxError, ""},
+		{"", "DROP TABLE a PARALLEL WITH CREATE TABLE c (n UInt8) ENGINE = Memory AS SELECT 1 SETTINGS readonly = 1", proto.CodeReadOnly, ""},
 		{fmt.Sprintf(brokenView, 60), "INSERT INTO a VALUES (100, 'y')", proto.CodeUnknownTable, ""},
 		{fmt.Sprintf(brokenView, 252), "INSERT INTO a SELECT 100, 'y'", proto.CodeTooManyParts, ""},
 		{"", "INSERT INTO a SELECT 100 + throwIf(number = 8, 'gone', toInt32(60)), 'y' FROM numbers(9)", proto.CodeUnknownTable, ""},
@@ -81,6 +84,33 @@ func TestAWriteThatWasHalfDoneHasAnUnknownOutcome(t *testing.T) {
 	}
 }
 
+func TestAViewThatLacksATableLeavesTheInsertsOutcomeUnknown(t *testing.T) {
+	e := newEnv(t)
+	table := e.tableWith("n UInt64", "MergeTree ORDER BY n")
+	joined := e.table("n UInt64")
+	e.http("CREATE MATERIALIZED VIEW v ENGINE = Memory AS SELECT n FROM %s JOIN %s USING n", table, joined)
+	e.http("DROP TABLE " + joined)
+	for _, exec := range e.execAPIs() {
+		isUnknown(t, exec("INSERT INTO "+table+" VALUES (1)"), proto.CodeUnknownTable)
+		isUnknown(t, exec("INSERT INTO "+table+" VALUES (?)", 1), proto.CodeUnknownTable)
+	}
+}
+
+func TestATablesOwnLimitOfQueriesProvesNothing(t *testing.T) {
+	e := newEnv(t)
+	table := e.tableWith("n UInt64", "MergeTree ORDER BY n SETTINGS max_concurrent_queries = 1, min_marks_to_honor_max_concurrent_queries = 1")
+	e.http("INSERT INTO " + table + " VALUES (1)")
+	// The header comes once the query holds the table's one place.
+	for _, err := range e.client.Blocks(e.ctx, "SELECT arrayJoin(range(1000000)), rand64(n) FROM "+table+" CROSS JOIN numbers(100) AS many") {
+		check(t, err)
+		for name, exec := range e.execAPIs() {
+			isUnknown(t, exec("CREATE MATERIALIZED VIEW IF NOT EXISTS "+name+" ENGINE = Log POPULATE AS SELECT n FROM "+table), proto.CodeTooManyQueries)
+			e.holds("EXISTS "+name, "1")
+		}
+		break
+	}
+}
+
 func TestAWriteThatWasRefusedHasAKnownOutcome(t *testing.T) {
 	e := newEnv(t)
 	e.http("CREATE TABLE a (n UInt64) ENGINE = Memory")
@@ -90,6 +120,8 @@ func TestAWriteThatWasRefusedHasAKnownOutcome(t *testing.T) {
 
 			"CREATE TABLE a ENGINE = Memory AS SELECT 1, 2": proto.CodeTableAlreadyExists,
 			"CREATE VIEW v AS SELECT 1, n FROM missing":     proto.CodeUnknownTable,
+			"DROP DATABASE missing":                         proto.CodeUnknownDatabase,
+			"DORP TABLE a":                                  proto.CodeSyntaxError,
 			"DROP TABLE missing":                            proto.CodeUnknownTable,
 			"RENAME TABLE a TO b, c TO":                     proto.CodeSyntaxError,
 			"INSERT INTO missing VALUES (1), (2)":           proto.CodeUnknownTable,
@@ -115,10 +147,12 @@ func TestTooManyPartsIsSafeToRetry(t *testing.T) {
 	e.http("SYSTEM STOP MERGES " + table)
 	e.http("INSERT INTO " + table + " VALUES (1)")
 	for name, err := range map[string]error{
-		"blocks": chnative.Insert(e.ctx, e.client, table, []int{1}),
-		"again":  chnative.Insert(e.ctx, e.client, table, []int{1}),
-		"text":   e.client.Exec(e.ctx, "INSERT INTO "+table+" VALUES (1)"),
-		"select": e.client.Exec(e.ctx, "INSERT INTO "+table+" SELECT 1"),
+		"blocks":     chnative.Insert(e.ctx, e.client, table, []int{1}),
+		"again":      chnative.Insert(e.ctx, e.client, table, []int{1}),
+		"text":       e.client.Exec(e.ctx, "INSERT INTO "+table+" VALUES (1)"),
+		"sql text":   errorOf(e.db.Exec("INSERT INTO " + table + " VALUES (1)")),
+		"sql blocks": errorOf(e.db.Exec("INSERT INTO "+table+" VALUES (?)", 1)),
+		"select":     e.client.Exec(e.ctx, "INSERT INTO "+table+" SELECT 1"),
 	} {
 		if !errors.Is(err, proto.CodeTooManyParts) || !chnative.SafeToRetry(err) {
 			t.Errorf("%s: the error is %v", name, err)
@@ -137,9 +171,25 @@ func TestAStatementOnAClusterHasAnUnknownOutcome(t *testing.T) {
 	t.Parallel()
 	cluster := chtest.NewCluster(t, chtest.ClusterConfig{Replicated: true})
 	check(t, cluster.Nodes[3].Exec(t.Context(), "CREATE TABLE a (n UInt8) ENGINE = Memory"))
-	client := must(chnative.Open(t.Context(), cluster.Nodes[0].DSN))
-	defer client.Close()
-	isUnknown(t, client.Exec(t.Context(), "CREATE TABLE a ON CLUSTER main (n UInt8) ENGINE = Memory"), proto.CodeTableAlreadyExists)
+	e := onNodes(t, conn.InOrder, cluster.Nodes[0])
+	for _, exec := range e.execAPIs() {
+		isUnknown(t, exec("CREATE TABLE a ON CLUSTER main (n UInt8) ENGINE = Memory"), proto.CodeTableAlreadyExists)
+		isRefusal(t, exec("CREATE TABLE a ON CLUSTER main ("), proto.CodeSyntaxError)
+	}
+
+	// A caller who wants only the first host's row still waits for the last host.
+	var host string
+	for table, first := range map[string]func(query string) error{
+		"typed": func(query string) error { return errorOf(chnative.QueryOne[chnative.Row](e.ctx, e.client, query)) },
+		"sql": func(query string) error {
+			return e.db.QueryRowContext(e.ctx, query).Scan(&host, new(any), new(any), new(any), new(any), new(any))
+		},
+	} {
+		cluster.Nodes[3].Pause()
+		time.AfterFunc(time.Second, cluster.Nodes[3].Resume)
+		check(t, first("CREATE TABLE "+table+" ON CLUSTER main (n UInt8) ENGINE = Memory"))
+		check(t, cluster.Exec(t.Context(), "SELECT * FROM "+table))
+	}
 }
 
 func TestAFailureOfTheLocalShardHasAnUnknownOutcome(t *testing.T) {
@@ -219,6 +269,15 @@ func TestAWriteThatFailsBeforeItsFirstByte(t *testing.T) {
 		}
 	}
 	e.holds("SELECT count() FROM "+table, "2")
+
+	// database/sql runs it again by itself.
+	check(t, e.db.Ping())
+	for values, args := range map[string][]any{"(1)": nil, "(?)": {1}} {
+		broken.Store(true)
+		check(t, errorOf(e.db.Exec("INSERT INTO "+table+" VALUES "+values, args...)))
+		equal(t, broken.Load(), false)
+	}
+	e.holds("SELECT count() FROM "+table, "4")
 }
 
 func TestNoServerSettingIsTakenForAKeyOfTheDSN(t *testing.T) {

@@ -152,6 +152,8 @@ func TestASilentMutationOutlastsReadTimeout(t *testing.T) {
 	e.http("INSERT INTO " + table + " VALUES (1, 1)")
 	e.exec("ALTER TABLE " + table + " UPDATE v = 2 + sleepEachRow(2) WHERE 1 SETTINGS mutations_sync = 1")
 	e.holds("SELECT v FROM "+table, "2")
+	must(e.db.Exec("DELETE FROM " + table + " WHERE v + sleepEachRow(1.5) = 2"))
+	e.holds("SELECT count() FROM "+table, "0")
 
 	// An answer that was lost is still a timeout.
 	r.set(&fault{direction: toClient, action: stall})

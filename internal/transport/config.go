@@ -98,6 +98,8 @@ func (c *Config) check() error {
 		return errors.New("unknown strategy or compression method")
 	case (c.TLSCertFile == "") != (c.TLSKeyFile == ""):
 		return errors.New("tls_cert_file and tls_key_file go together")
+	case c.TLSServerName != "" && !c.usesTLS():
+		return errors.New("tls_server_name needs secure=true")
 	case c.Revision != 0 && (c.Revision < proto.MinRevision || c.Revision > proto.MaxRevision):
 		return fmt.Errorf("protocol_revision must be from %d to %d", proto.MinRevision, proto.MaxRevision)
 	case min(c.DialTimeout, c.ReadTimeout, c.WriteTimeout, c.ConnMaxIdleTime, c.ConnMaxLifetime, c.AcquireTimeout) < 0,

@@ -105,7 +105,7 @@ func (c *Conn) use(ctx context.Context, request func(*link) error) error {
 	}
 	defer c.busy.Store(false)
 	if err := c.link.within(ctx, request); err != nil {
-		c.dialer.suspect(c.link.host)
+		c.dialer.suspect(c.link.host, "")
 		c.drop()
 		return err
 	}

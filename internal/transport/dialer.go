@@ -97,7 +97,7 @@ func (d *Dialer) dial(ctx context.Context, h *host, others int) (*link, error) {
 		loginLimit = d.lastLogin
 	}
 	span := d.Trace(ctx, Event{Op: OpConnect, Host: h.address})
-	l, err := d.login(ctx, h, hello, connectLimit, loginLimit)
+	l, err := d.login(ctx, h, hello, loginLimits{connectLimit, loginLimit, others == 0})
 	if err == nil {
 		err = d.learnProfile(ctx, l, hello.User, loginLimit)
 	}
@@ -153,20 +153,27 @@ func (d *Dialer) hello(ctx context.Context) (packet.Hello, error) {
 	}, nil
 }
 
-// login connects and logs in. Both limits count from the start.
-func (d *Dialer) login(parent context.Context, h *host, hello packet.Hello, connectLimit, loginLimit time.Duration) (*link, error) {
+// loginLimits both count from the start of the dial.
+type loginLimits struct {
+	connect, login time.Duration
+	// tryHTTP has a silent port tried with HTTP, which is worth it if no other host remains.
+	tryHTTP bool
+}
+
+// login connects and logs in.
+func (d *Dialer) login(parent context.Context, h *host, hello packet.Hello, limits loginLimits) (*link, error) {
 	start := time.Now()
-	limited, cancel := context.WithTimeout(parent, loginLimit)
+	limited, cancel := context.WithTimeout(parent, limits.login)
 	defer cancel()
 	ctx, giveUp := context.WithCancelCause(limited)
 	defer giveUp(nil)
-	raw, err := d.connect(parent, h.address, connectLimit)
+	raw, err := d.connect(parent, h.address, limits.connect)
 	if err != nil {
 		return nil, err
 	}
 	l := d.newLink(raw, h)
-	if loginLimit > connectLimit { // too long a wait for a wrong port
-		defer time.AfterFunc(httpSuspicion, func() {
+	if limits.tryHTTP {
+		defer time.AfterFunc(min(httpSuspicion, limits.login/2), func() {
 			if d.speaksHTTP(ctx, h) {
 				giveUp(errHTTPPort)
 			}
@@ -190,7 +197,7 @@ func (d *Dialer) login(parent context.Context, h *host, hello packet.Hello, conn
 	case errors.Is(context.Cause(ctx), errHTTPPort):
 		return nil, errHTTPPort
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("connected, but no login in %v (dial_timeout): the server is slow to wake or overloaded, or this is an HTTP port: %w", loginLimit, os.ErrDeadlineExceeded)
+		return nil, fmt.Errorf("connected, but no login in %v (dial_timeout): the server is slow to wake or overloaded: %w", limits.login, os.ErrDeadlineExceeded)
 	case d.config.TLS == nil && l.received.Load() == 0:
 		return nil, fmt.Errorf("the server hung up without a word; if this port wants TLS, add secure=true: %w", err)
 	}

@@ -62,6 +62,9 @@ var ownKeys = func() map[string]string {
 var foreignKeys = map[string]string{
 	"httpproxy":               "it is for HTTP, which this driver does not speak",
 	"httppath":                "it is for HTTP, which this driver does not speak",
+	"protocol":                "this driver speaks only the native protocol; for TLS, use secure",
+	"scheme":                  "this driver speaks only the native protocol; for TLS, use secure",
+	"verify":                  "use secure and skip_verify",
 	"tlsconfig":               "set Config.TLS, or use secure and the tls_ keys",
 	"blocksize":               "remove it, as blocks are sized by their bytes",
 	"poolsize":                "remove it, or limit the connections with max_open_conns",

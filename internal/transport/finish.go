@@ -118,13 +118,13 @@ func (x *exchange) explain(err error, interrupted bool) error {
 	case interrupted:
 		err = contextError(x.ctx)
 		if errors.Is(err, context.DeadlineExceeded) {
-			d.suspect(h)
+			d.suspect(h, x.sql)
 		}
 	case x.conn.isClosed():
 		err = ErrClosed
 		x.hostFailed = false
 	case x.hostFailed:
-		d.suspect(h)
+		d.suspect(h, x.sql)
 	}
 	_, callers := errors.AsType[abortCause](err)
 	unknown := x.mayHaveActed(exception)

@@ -46,9 +46,9 @@ type host struct {
 	checking  time.Time // when the running check began, or zero
 	nextCheck time.Time
 	backoff   time.Duration
-	// refused is the table that the host last would not write, until it recovers.
-	// It has no name if the statement did not show one.
-	refused *sqltext.Table
+	// doubted is the table that the host last refused or was slow to write, until
+	// it is found healthy. It has no name if the statement did not show one.
+	doubted *sqltext.Table
 }
 
 func (h *host) health() health { return health(h.state.Load()) }
@@ -112,7 +112,7 @@ func (d *Dialer) noteException(h *host, e *proto.ServerError, sql string) bool {
 	if state == readOnly {
 		table := insertTarget(sql)
 		d.mu.Lock()
-		h.refused = &table
+		h.doubted = &table
 		d.mu.Unlock()
 	}
 	if state != healthy {
@@ -162,7 +162,7 @@ func blamesHost(err error) bool {
 func (h *host) setHealth(state health) bool {
 	if state == healthy {
 		h.backoff = 0
-		h.refused = nil
+		h.doubted = nil
 		h.nextCheck = time.Now().Add(suspectPause)
 	} else {
 		h.backoff = min(max(2*h.backoff, minRecheck), maxRecheck)
@@ -183,12 +183,18 @@ func (d *Dialer) logHealth(h *host, cause error) {
 
 // suspect has h checked, because a statement there broke off or went unanswered.
 // It returns how long that check has gone unanswered too.
-func (d *Dialer) suspect(h *host) time.Duration {
+//
+// If sql is an INSERT, the check covers its table: a replica without Keeper
+// keeps trying for minutes before it refuses.
+func (d *Dialer) suspect(h *host, sql string) time.Duration {
 	if len(d.hosts) == 1 {
 		return 0
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if table := insertTarget(sql); table.Name != "" && h.health() == healthy {
+		h.doubted = &table
+	}
 	d.startCheck(h, min(suspectLimit, d.config.DialTimeout))
 	if h.checking.IsZero() {
 		return 0
@@ -204,9 +210,9 @@ func (d *Dialer) startCheck(h *host, limit time.Duration) {
 	}
 	h.checking = time.Now()
 	due := h.nextCheck
-	refused := h.refused
+	doubted := h.doubted
 	d.checks.Go(func() {
-		state, cause := d.check(h, refused, limit)
+		state, cause := d.check(h, doubted, limit)
 		d.mu.Lock()
 		h.checking = time.Time{}
 		// What a statement has found meanwhile is the later news.
@@ -218,19 +224,19 @@ func (d *Dialer) startCheck(h *host, limit time.Duration) {
 	})
 }
 
-// check logs in to h, and asks about the table that it refused, if any.
-func (d *Dialer) check(h *host, refused *sqltext.Table, limit time.Duration) (health, error) {
+// check logs in to h, and asks about the table in doubt, if any.
+func (d *Dialer) check(h *host, doubted *sqltext.Table, limit time.Duration) (health, error) {
 	ctx, cancel := context.WithTimeout(d.lifetime, limit)
 	defer cancel()
-	stillReadOnly := false
+	isReadOnly := false
 	err := d.aside(ctx, h, func(c *Conn) (err error) {
-		if refused != nil {
-			stillReadOnly, err = c.refuses(ctx, *refused)
+		if doubted != nil {
+			isReadOnly, err = c.refuses(ctx, *doubted, h.health() == readOnly)
 		}
 		return err
 	})
 	switch {
-	case stillReadOnly:
+	case isReadOnly:
 		return readOnly, proto.CodeTableIsReadOnly
 	case err != nil && blamesHost(err):
 		return unreachable, err

@@ -102,17 +102,33 @@ func raisedAtWork(e *proto.ServerError) bool {
 	return slices.ContainsFunc(workMarks, func(mark string) bool { return strings.Contains(e.Message, mark) })
 }
 
-// admissionCodes are raised before any part of a statement runs.
-var admissionCodes = []proto.Code{
-	proto.CodeSyntaxError, proto.CodeReadOnly, proto.CodeTooManyQueries, proto.CodeQueryIDInUse,
-	proto.CodeUnknownParameter, codeBadParameter, codeServerOverloaded, codeConnectionLimit,
+// neverBegan reports whether e comes before the server looks at what a text asks for.
+func neverBegan(e *proto.ServerError) bool {
+	if e.Code == proto.CodeSyntaxError {
+		return slices.ContainsFunc(parserMarks, func(mark string) bool { return strings.HasPrefix(e.Message, mark) })
+	}
+	return e.Code == proto.CodeQueryIDInUse || e.Code == codeConnectionLimit
+}
+
+// parserMarks begin a syntax error in the statement itself. One in a type's name can come much later.
+var parserMarks = []string{"Syntax error: ", "Syntax error (Multi-statements", "Max query size exceeded"}
+
+// notAdmitted reports whether e comes before any step of one statement runs.
+func notAdmitted(e *proto.ServerError) bool {
+	switch e.Code {
+	case proto.CodeReadOnly, proto.CodeUnknownParameter, codeBadParameter, codeServerOverloaded:
+		return true
+	case proto.CodeTooManyQueries:
+		return !strings.Contains(e.Message, " for table ") // a table's own limit is met on reading it
+	}
+	return false
 }
 
 // lookupCodes are raised before one step of a statement runs, when its names and privileges are checked.
 var lookupCodes = []proto.Code{
 	proto.CodeNoSuchColumn, proto.CodeUnknownFunction, proto.CodeUnknownIdentifier, proto.CodeUnknownTable,
 	proto.CodeUnknownDatabase, proto.CodeUnknownSetting, proto.CodeAccessDenied,
-	proto.CodeTableAlreadyExists, proto.CodeDatabaseAlreadyExists,
+	proto.CodeTableAlreadyExists, proto.CodeDatabaseAlreadyExists, proto.CodeSyntaxError,
 	codeNotFoundColumn, codeDuplicateColumn, codeColumnCount, codeArgumentCount, codeUnknownType, codeUnknownStorage,
 }
 
@@ -121,7 +137,7 @@ func provesRefusal(e *proto.ServerError, sql, database string) bool {
 	if raisedAtWork(e) {
 		return false
 	}
-	if slices.Contains(admissionCodes, e.Code) {
+	if neverBegan(e) {
 		return true
 	}
 	insert, inserts := sqltext.ParseInsert(sql)
@@ -130,8 +146,14 @@ func provesRefusal(e *proto.ServerError, sql, database string) bool {
 	}
 	shape := shapeOf(sql)
 	switch {
+	case shape.parallel:
+		return false
+	case notAdmitted(e):
+		return true
 	case shape.steps:
 		return false
+	case shape.sweeps:
+		return e.Code == proto.CodeUnknownDatabase
 	case shape.fills:
 		return e.Code == proto.CodeTableAlreadyExists
 	case targetIsFull(e, sql, database):
@@ -142,18 +164,31 @@ func provesRefusal(e *proto.ServerError, sql, database string) bool {
 
 // A shape says in which ways a statement can be half done.
 type shape struct {
-	// steps says that it has several actions, or runs on several hosts.
+	// parallel says that it is several statements, each of which is admitted in its turn.
+	parallel bool
+	// steps says that it may have several actions, or runs on several hosts.
 	steps bool
+	// sweeps says that it acts on each table of a database.
+	sweeps bool
 	// fills says that it creates a table and then inserts into it.
 	fills bool
 }
 
+// singleActions are the first words of the statements that can be one action.
+var singleActions = []string{
+	"INSERT", "WITH", "CREATE", "REPLACE", "ATTACH", "ALTER", "UPDATE", "DELETE",
+	"DROP", "DETACH", "TRUNCATE", "RENAME", "EXCHANGE", "OPTIMIZE", "CHECK", "GRANT", "REVOKE",
+}
+
 func shapeOf(sql string) shape {
-	var s shape
 	l := sqltext.NewLexer(sql)
-	first := l.Peek()
-	creates := first.Is("CREATE") || first.Is("REPLACE") || first.Is("ATTACH")
-	lists := !creates && !first.Is("INSERT") && !first.Is("WITH")
+	first := l.Next()
+	s := shape{
+		steps:  !first.IsAny(singleActions...),
+		sweeps: first.IsAny("DROP", "DETACH", "TRUNCATE") && l.Peek().IsAny("DATABASE", "ALL", "TABLES"),
+	}
+	creates := first.IsAny("CREATE", "REPLACE", "ATTACH")
+	lists := !creates && !first.IsAny("INSERT", "WITH")
 	view := createsView(l)
 	depth := 0
 	for t := l.Next(); t.Kind != sqltext.End; t = l.Next() {
@@ -165,7 +200,9 @@ func shapeOf(sql string) shape {
 		case creates && (t.Is("POPULATE") || t.Is("CLONE") || t.Is("SELECT") && !view):
 			s.fills = true
 		case depth > 0:
-		case t.Is("ON") && l.Peek().Is("CLUSTER"), t.Is("PARALLEL") && l.Peek().Is("WITH"), t.Is(",") && lists:
+		case t.Is("PARALLEL") && l.Peek().Is("WITH"):
+			s.parallel = true
+		case t.Is("ON") && l.Peek().Is("CLUSTER"), t.Is(",") && lists:
 			s.steps = true
 		case t.Is("SETTINGS") && l.Peek().IsName():
 			ahead := l
@@ -176,9 +213,8 @@ func shapeOf(sql string) shape {
 	return s
 }
 
-// createsView reports whether the statement at l makes a view, whose SELECT does not run now.
+// createsView reports whether the words after CREATE make a view, whose SELECT does not run now.
 func createsView(l sqltext.Lexer) bool {
-	l.Next()
 	for l.Accept("OR") || l.Accept("REPLACE") || l.Accept("MATERIALIZED") {
 	}
 	return l.Accept("VIEW")

@@ -47,6 +47,20 @@ func data(column string, values ...byte) string {
 	return string(out.Buf)
 }
 
+// texts returns the reply to a query: one row of String columns, given as name, value, ...
+func texts(columns ...string) string {
+	var out wire.Writer
+	out.Raw([]byte("\x01\x00" + noColumns[:8]))
+	out.Count(len(columns) / 2)
+	out.Count(1)
+	for column := range slices.Chunk(columns, 2) {
+		out.String(column[0])
+		out.String("String")
+		out.String(column[1])
+	}
+	return string(out.Buf) + endOfResult
+}
+
 func exception(code proto.Code, message string) string {
 	var out wire.Writer
 	out.Byte(2)

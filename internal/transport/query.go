@@ -27,6 +27,8 @@ type Result struct {
 	// repeatable says that the statement may be sent again.
 	repeatable bool
 	tried      []*host
+	// renewed says that it was, because the server had retired the connection.
+	renewed bool
 	// yielded has the columns of the header that the caller has had, while another attempt may follow.
 	yielded []native.Field
 
@@ -85,23 +87,36 @@ func (r *Result) canMove() bool {
 // moveOn starts a failed read again on another host, if it can. Otherwise it returns the error to report.
 func (r *Result) moveOn(err error) error {
 	x := &r.x
+	// A server that limits the life of its connections says so in place of an answer.
+	if r.repeatable && x.over && !r.renewed && errors.Is(err, codeConnectionLimit) {
+		r.renewed = true
+		x.conn.drop()
+		if err = r.resend(); err == nil {
+			return nil
+		}
+	}
 	var failures []error
 	for r.repeatable && x.over && len(r.tried)+1 < len(x.conn.links) && x.ctx.Err() == nil && (x.hostFailed || r.shutDown(err)) {
 		failures = append(failures, err)
 		r.tried = append(r.tried, x.link.host)
-		r.columns = 0
-		r.closed = false
-		options := x.options
-		if err = r.send(x.ctx, x.conn, x.sql, &options, false); err == nil {
+		if err = r.resend(); err == nil {
 			return nil
 		}
 	}
 	r.repeatable = false
 	if failures != nil {
-		x.err = errors.Join(append(failures, err)...)
-		return x.err
+		err = errors.Join(append(failures, err)...)
 	}
+	x.err = err
 	return err
+}
+
+func (r *Result) resend() error {
+	x := &r.x
+	r.columns = 0
+	r.closed = false
+	options := x.options
+	return r.send(x.ctx, x.conn, x.sql, &options, false)
 }
 
 // shutDown reports whether err comes from a server that is shutting down. That
@@ -259,7 +274,8 @@ func (r *Result) deliver(p *packet.Packet) error {
 func (r *Result) Summary() Summary { return r.x.summary }
 
 // Close abandons the rest of the result, and returns an error that came in the
-// meantime. A query that does not end within a moment is cancelled.
+// meantime. A query that does not end within a moment is cancelled, but a write,
+// such as one ON CLUSTER with its row for each host, runs to its end.
 func (r *Result) Close() error {
 	x := &r.x
 	if x.over {
@@ -268,7 +284,11 @@ func (r *Result) Close() error {
 	r.repeatable = false
 	x.options.OnTotals = nil
 	x.options.OnExtremes = nil
-	defer time.AfterFunc(drainTime, x.cancel).Stop()
+	// These two count as writes because they might be, but can go on for ever.
+	l := sqltext.NewLexer(x.sql)
+	if !x.effect.ChangesData() || l.Next().IsAny("WATCH", "EXECUTE") {
+		defer time.AfterFunc(drainTime, x.cancel).Stop()
+	}
 	for {
 		block, err := r.Next()
 		if block != nil {

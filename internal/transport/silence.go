@@ -40,7 +40,7 @@ func (x *exchange) watchSilence(canMove func() bool) {
 // hostSeemsDead has the host of a silent statement checked. If the deadline is too
 // near to wait for the verdict, a login that is slow will do.
 func (x *exchange) hostSeemsDead() bool {
-	unanswered := x.conn.dialer.suspect(x.link.host)
+	unanswered := x.conn.dialer.suspect(x.link.host, x.sql)
 	deadline, limited := x.ctx.Deadline()
 	hurried := limited && time.Until(deadline) < 2*suspectLimit
 	return x.link.host.health() == unreachable || hurried && unanswered >= suspectSilence/2

@@ -20,7 +20,7 @@ func (d *Dialer) aside(ctx context.Context, h *host, ask func(*Conn) error) erro
 	if err != nil {
 		return err
 	}
-	l, err := d.login(ctx, h, hello, d.config.DialTimeout, d.config.DialTimeout)
+	l, err := d.login(ctx, h, hello, loginLimits{connect: d.config.DialTimeout, login: d.config.DialTimeout})
 	if err != nil {
 		return err
 	}
@@ -126,11 +126,11 @@ func (c *Conn) readOnlyBySystemTable(ctx context.Context, tables []sqltext.Table
 	return found, err
 }
 
-// refuses reports whether the server still cannot write table.
-func (c *Conn) refuses(ctx context.Context, table sqltext.Table) (bool, error) {
+// refuses reports whether the server cannot write table. before says that it has refused to.
+func (c *Conn) refuses(ctx context.Context, table sqltext.Table, before bool) (bool, error) {
 	if table.Name != "" {
 		status, err := c.TableStatus(ctx, table)
-		if err != nil || status.Replicated {
+		if err != nil || status.Replicated || !before {
 			return status.ReadOnly, err
 		}
 	}
