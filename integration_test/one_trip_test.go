@@ -1,0 +1,115 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chnative/chnative"
+	"github.com/chnative/chnative/chtest"
+)
+
+// The settings that make the server strict go on to views and shards, whose own casts must stay as they are.
+func TestOneTripInsertsLeaveLaterCastsAlone(t *testing.T) {
+	t.Parallel()
+	cluster := chtest.NewCluster(t, chtest.ClusterConfig{})
+	const front = "(n UInt8, maybe Nullable(Int32), name String)"
+	check(t, cluster.Exec(t.Context(),
+		"CREATE TABLE stored (n UInt64, maybe Nullable(Int64), name LowCardinality(String)) ORDER BY n",
+		"CREATE TABLE spread "+front+" ENGINE = Distributed(main, default, stored, n)",
+		"CREATE TABLE source "+front+" ENGINE = Null",
+		"CREATE MATERIALIZED VIEW onward TO spread AS SELECT * FROM source",
+		"CREATE TABLE buffered "+front+" ENGINE = Buffer(default, stored, 1, 0, 0, 0, 0, 0, 0)",
+	))
+	e := envOn(t, cluster.Nodes[0].Server)
+	type row struct {
+		N     int
+		Maybe *int
+		Name  string
+	}
+	rows := []row{{0, nil, "a"}, {1, new(5), "b"}}
+	inserts := 0
+	for _, table := range []string{"default.spread", "default.source", "default.buffered"} {
+		for _, foreground := range []bool{false, true} {
+			check(t, chnative.Insert(e.ctx, e.client, table, rows, chnative.Settings{"insert_distributed_sync": foreground}))
+			inserts++
+		}
+	}
+	e.http("SYSTEM FLUSH DISTRIBUTED default.spread")
+	e.http("OPTIMIZE TABLE default.buffered")
+	e.holds("SELECT n, maybe, name, count() FROM cluster(weighted, default.stored) GROUP BY ALL ORDER BY n",
+		fmt.Sprintf("0\t\\N\ta\t%d\n1\t5\tb\t%[1]d", inserts))
+}
+
+func TestInsertsWorkWhateverAProfileSaysOfTypeConversion(t *testing.T) {
+	t.Parallel()
+	const setting = "<input_format_native_allow_types_conversion>%s</input_format_native_allow_types_conversion>"
+	users := []chtest.User{
+		{Name: "converting", Password: "p", Profile: fmt.Sprintf(setting, "1")},
+		{Name: "locked", Password: "p", Profile: "<constraints>" + fmt.Sprintf(setting, "<readonly/>") + "</constraints>"},
+		{Name: "asynchronous", Password: "p", Profile: "<async_insert>1</async_insert>"},
+	}
+	admin := envOn(t, privateServer(t, chtest.Config{Users: users}))
+	for _, user := range users {
+		t.Run(user.Name, func(t *testing.T) {
+			e := admin.with(t, func(c *chnative.Config) { c.User, c.Password = user.Name, user.Password })
+			table := e.table("v UInt16")
+			check(t, chnative.Insert(e.ctx, e.client, table, []int{300}))
+			batch := must(chnative.NewBatch[int](e.ctx, e.client, table))
+			check(t, batch.Append(400))
+			check(t, batch.Send(e.ctx))
+			e.holds("SELECT sum(v) FROM "+table, "700")
+
+			e.http("CREATE OR REPLACE TABLE %s (v UInt8) ENGINE = Memory", table)
+			fails(t, chnative.Insert(e.ctx, e.client, table, []int{300}), "out of range")
+			check(t, chnative.Insert(e.ctx, e.client, table, []int{200}))
+			e.holds("SELECT sum(v) FROM "+table, "200")
+		})
+	}
+}
+
+// Two tables keep trading names while writers insert values that only one of them holds.
+func TestInsertsRacingWithAChangingTable(t *testing.T) {
+	e := newEnv(t)
+	wide := e.tableWith("id UInt32, n UInt16, kind Enum8('a' = 1, 'b' = 2), maybe Nullable(UInt8)", "Memory")
+	narrow := e.tableWith("id UInt32, n UInt8, kind Enum8('b' = 1, 'a' = 2), maybe UInt8", "Memory")
+	records := []chnative.Record{{"n": 300}, {"n": 200}, {"n": 7, "kind": "b"}, {"maybe": 1}}
+	var lastID, stored atomic.Int64
+	var writers sync.WaitGroup
+	for _, model := range records {
+		writers.Go(func() {
+			for range scaled(40, 2000) {
+				record := chnative.Record{"id": lastID.Add(1)}
+				for key, value := range model {
+					record[key] = value
+				}
+				err := chnative.Insert(e.ctx, e.client, wide, []chnative.Record{record})
+				if err == nil {
+					stored.Add(1)
+				} else if errors.Is(err, chnative.ErrOutcomeUnknown) {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	done := make(chan struct{})
+	go func() {
+		writers.Wait()
+		close(done)
+	}()
+	for racing := true; racing; {
+		select {
+		case <-done:
+			racing = false
+		default:
+			e.http("EXCHANGE TABLES %s AND %s", wide, narrow)
+		}
+	}
+	both := fmt.Sprintf("(SELECT id, toUInt16(n) AS n, toString(kind) AS kind, maybe FROM %s UNION ALL SELECT id, toUInt16(n), toString(kind), maybe FROM %s)", wide, narrow)
+	e.holds("SELECT count(), uniqExact(id), countIf(n NOT IN (0, 7, 200, 300) OR n = 7 AND kind != 'b') FROM "+both, fmt.Sprintf("%d\t%[1]d\t0", stored.Load()))
+	if stored.Load() < lastID.Load()/4 {
+		t.Errorf("only %d of %d inserts succeeded", stored.Load(), lastID.Load())
+	}
+}
