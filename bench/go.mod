@@ -7,10 +7,10 @@ require github.com/chnative/chnative v0.1.0
 require (
 	github.com/ClickHouse/ch-go v0.76.0
 	github.com/ClickHouse/clickhouse-go/v2 v2.53.0
-	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63
 	github.com/google/uuid v1.6.0
 	github.com/chnative/chnative/chtest v0.1.0
 	github.com/shopspring/decimal v1.6.0
+	golang.org/x/sys v0.50.0
 )
 
 require (
@@ -78,7 +78,6 @@ require (
 	golang.org/x/crypto v0.59.0 // indirect
 	golang.org/x/mod v0.37.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
-	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/tools v0.47.0 // indirect
 )
 

@@ -3,195 +3,202 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
 	"runtime"
-	"runtime/metrics"
 	"slices"
-	"syscall"
 	"time"
-
-	"github.com/google/pprof/profile"
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/compress"
 )
 
+// The sides of a cell.
 const (
-	ours         = "chnative"
+	ours = "chnative"
+	// ourColumns does a cell's work with structs as ch-go must: by hand, through columns.
+	ourColumns   = "chnative, by columns"
 	chGo         = "ch-go"
 	clickhouseGo = "clickhouse-go"
-	// floor is the same transfer with little or nothing done to it, or another way to do it with chnative.
-	floor = "reference"
+	// clickhouseGoQueued lets a Distributed table queue the rows, and then flushes it.
+	clickhouseGoQueued = "clickhouse-go, queued"
+	jsonOverHTTP       = "JSON over HTTP"
 )
 
-var sideNames = []string{ours, chGo, clickhouseGo, floor}
-
-type bench struct {
-	config   chnative.Config
-	admin    *chnative.Client
-	filter   *regexp.Regexp
-	results  []result
-	profiles []*profile.Profile
-	// auditing asks the sides that only count rows for a checksum instead.
-	auditing bool
-}
-
-func (b *bench) exec(format string, args ...any) {
-	check(b.admin.Exec(ctx, fmt.Sprintf(format, args...)))
-}
+var (
+	peers     = []string{chGo, clickhouseGo, clickhouseGoQueued, jsonOverHTTP}
+	sideNames = append([]string{ours, ourColumns}, peers...)
+)
 
 // A cell is one piece of work, which each side does in turn.
 type cell struct {
 	work, table string
 	rows        int
 	method      compress.Method
-	replayed    bool
-	// counts says that the timed runs only count rows, so one more run is audited.
-	counts bool
-}
-
-func (c cell) server() string {
-	if c.replayed {
-		return "replay"
-	}
-	return "live"
+	link        link
+	// withServer adds the servers' CPU to the report.
+	withServer bool
 }
 
 func (c cell) String() string {
-	return fmt.Sprintf("%s/%s/%d/%v/%s", c.work, c.table, c.rows, c.method, c.server())
+	return fmt.Sprintf("%s/%s/%d/%v/%s", c.work, c.table, c.rows, c.method, c.link.name)
 }
 
-// A side connects, and returns its way to do a cell's work. That returns a checksum of what it saw.
+// A side connects, and returns its way to do a cell's work. That returns a
+// checksum of what it has read, or 0 if it writes.
 type side func(config chnative.Config) (run func() uint64, done func())
 
-// A sample is the cost of one row, except for heap.
-type sample struct{ cpu, wall, allocations, heap float64 }
+type sides map[string]side
+
+// A trial is how a cell's sides are held to the same work.
+type trial struct {
+	// audit calls run once, and reports whether it has read or stored the right rows.
+	audit func(run func() uint64) bool
+	// reset, if set, is called before each measurement, outside the timing.
+	reset func()
+	// want is what each timed run must return.
+	want uint64
+}
 
 type result struct {
 	cell
-	sides  map[string]sample
-	shares [owners]float64 // of chnative's CPU
+	sides map[string]sample
 }
 
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+const (
+	// minSample is how long short work is repeated for, so that it can be timed.
+	minSample = 100 * time.Millisecond
+	// minServerSample is the same for a server's CPU, which is counted in steps of 10 ms.
+	minServerSample = 400 * time.Millisecond
+	// Work that takes longRun is measured longRounds times at most.
+	longRun    = 1500 * time.Millisecond
+	longRounds = 3
+)
+
+// A runner is a side that is connected.
+type runner struct {
+	name    string
+	run     func()
+	took    time.Duration
+	heap    float64
+	samples []sample
 }
 
-func mallocs() uint64 {
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return stats.Mallocs
-}
-
-// peakHeap returns how far the heap rose during run, garbage included.
-func peakHeap(run func()) float64 {
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	read := func() uint64 { metrics.Read(heap); return heap[0].Value.Uint64() }
-	runtime.GC()
-	runtime.GC()
-	before, done, peak := read(), make(chan struct{}), make(chan uint64)
-	go func() {
-		highest := before
-		for ticker := time.Tick(time.Millisecond); ; {
-			select {
-			case <-ticker:
-				highest = max(highest, read())
-			case <-done:
-				peak <- max(highest, read())
-				return
-			}
-		}
-	}()
-	run()
-	close(done)
-	return float64(<-peak - before)
-}
-
-// minSample is how long short work is repeated for, so that it can be timed.
-const minSample = 150 * time.Millisecond
-
-// measure runs the sides alternately. verify checks each side's first run, and
-// every later run must give that run's checksum.
-func (b *bench) measure(c cell, sides map[string]side, verify func(name string, run func() uint64) uint64) {
-	took := map[string]time.Duration{}
-	runs, sums, heaps, samples := map[string]func() uint64{}, map[string]uint64{}, map[string]float64{}, map[string][]sample{}
+// measure audits each side, and then runs them alternately.
+func (b *bench) measure(c cell, all sides, t trial) {
+	var runners []*runner
 	for _, name := range sideNames {
-		if sides[name] == nil || *alone && name != ours {
-			continue
+		if all[name] != nil && (name == ours || !*alone) {
+			runners = append(runners, b.audit(c, name, all[name], t))
 		}
-		config, startReplay := b.config, func(func() uint64) {}
-		config.Compression = c.method
-		if c.method == compress.ZSTD {
-			config.CompressionLevel = 3 // the only one that the peers have
-			config.Settings = chnative.Settings{"network_compression_method": "ZSTD"}
-		}
-		if c.replayed {
-			r := startReplayer(config.Hosts[0])
-			defer r.stop()
-			config.Hosts, startReplay = []string{r.address}, r.record
-		}
-		run, done := sides[name](config)
-		defer done()
-		runs[name] = run
-		sums[name] = verify(name, func() (sum uint64) {
-			heaps[name] = peakHeap(func() { sum = run() })
-			return sum
-		})
-		startReplay(run)
-		run()
-		took[name] = time.Duration(timed(1, func() { run() }).wall)
 	}
-	for range *rounds {
-		for _, name := range sideNames {
-			if run := runs[name]; run != nil {
-				// The other sides' garbage is collected, and this one's buffers are made again.
-				runtime.GC()
-				if took[name] < 3*minSample {
-					run()
-				}
-				repeats := int(1 + minSample/took[name])
-				samples[name] = append(samples[name], timed(c.rows*repeats, func() {
-					for range repeats {
-						if sum := run(); sum != sums[name] {
-							panic(fmt.Sprintf("%v: %s gave checksum %d, and then %d", c, name, sums[name], sum))
-						}
-					}
-				}))
+	if t.reset != nil {
+		t.reset()
+	}
+	count := *rounds
+	for _, r := range runners {
+		run, done := b.connect(c, all[r.name])
+		defer done()
+		r.run = func() {
+			if got := run(); got != t.want {
+				panic(fmt.Sprintf("%v: %s gave the checksum %d, and not %d", c, r.name, got, t.want))
 			}
 		}
-	}
-	r := result{cell: c, sides: map[string]sample{}}
-	if *profileFor > 0 {
-		r.shares = b.shares(func() { runs[ours]() })
-	}
-	for name, run := range runs {
-		if b.auditing = c.counts; b.auditing {
-			verify(name, run)
+		if r.took > longRun {
+			count = min(count, longRounds)
 		}
 	}
-	b.auditing = false
-	for name, all := range samples {
-		median := func(of func(sample) float64) float64 {
-			slices.SortFunc(all, func(a, b sample) int { return cmp.Compare(of(a), of(b)) })
-			return of(all[len(all)/2])
-		}
-		r.sides[name] = sample{
-			median(func(s sample) float64 { return s.cpu }), median(func(s sample) float64 { return s.wall }),
-			median(func(s sample) float64 { return s.allocations }), heaps[name],
+	for range count {
+		for _, r := range runners {
+			if t.reset != nil {
+				t.reset()
+			}
+			r.samples = append(r.samples, b.sample(c, r))
 		}
 	}
-	b.results = append(b.results, r)
-	r.print()
+	if *profileDir != "" {
+		writeProfile(c, runners[0].run)
+	}
+	outcome := result{c, map[string]sample{}}
+	for _, r := range runners {
+		s := medians(r.samples)
+		s.heap = r.heap
+		outcome.sides[r.name] = s
+	}
+	b.results = append(b.results, outcome)
+	outcome.print()
 }
 
-func timed(rows int, run func()) (s sample) {
-	allocated, cpu, start := mallocs(), cpuTime(), time.Now()
-	run()
-	s.wall, s.cpu = float64(time.Since(start))/float64(rows), float64(cpuTime()-cpu)/float64(rows)
-	s.allocations = float64(mallocs()-allocated) / float64(rows)
+// audit checks a first, cold run of a side, on a connection of its own.
+func (b *bench) audit(c cell, name string, s side, t trial) *runner {
+	if c.link == replay {
+		c.link = loopback
+	}
+	b.auditing = true
+	defer func() { b.auditing = false }()
+	r := &runner{name: name}
+	right := t.audit(func() (sum uint64) {
+		run, done := b.connect(c, s)
+		defer done()
+		r.heap = peakHeap(func() {
+			start := time.Now()
+			sum = run()
+			r.took = time.Since(start)
+		})
+		return sum
+	})
+	if !right {
+		panic(fmt.Sprintf("%v: %s has read or stored other rows", c, name))
+	}
+	return r
+}
+
+// connect opens a side with the cell's compression, over its link.
+func (b *bench) connect(c cell, s side) (run func() uint64, done func()) {
+	config := b.config
+	config.Compression = c.method
+	// clickhouse-go recommends this for speed, so every side gets it.
+	config.Settings = chnative.Settings{"send_profile_events": "0"}
+	if c.method == compress.ZSTD {
+		config.CompressionLevel = 3 // the only one that the peers have
+		config.Settings["network_compression_method"] = "ZSTD"
+	}
+	if c.link == loopback {
+		return s(config)
+	}
+	r := startRelay(c.link, config.Hosts[0])
+	config.Hosts = []string{r.address}
+	run, disconnect := s(config)
+	if c.link == replay {
+		r.record(run)
+	}
+	return run, func() {
+		disconnect()
+		r.stop()
+	}
+}
+
+func (b *bench) sample(c cell, r *runner) sample {
+	least := minSample
+	if c.withServer {
+		least = minServerSample
+	}
+	// The other sides' garbage is collected, and this one's buffers are made again.
+	runtime.GC()
+	if r.took < 3*minSample || r.samples == nil && r.took < longRun {
+		r.run()
+	}
+	b.latencies = nil
+	runs := 0
+	s := b.timed(func() int {
+		for start := time.Now(); time.Since(start) < least; runs++ {
+			r.run()
+		}
+		return runs * c.rows
+	})
+	if n := len(b.latencies); n > 0 {
+		slices.Sort(b.latencies)
+		s.p50 = float64(b.latencies[n/2])
+		s.p99 = float64(b.latencies[n*99/100])
+	}
 	return s
 }

@@ -4,62 +4,73 @@ package main
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 )
 
-func printHeader() {
-	fmt.Printf("%s, %d processors. Each side: CPU ns / wall ns / allocations, all for one row / peak heap MiB.\n", runtime.Version(), runtime.NumCPU())
-	fmt.Printf("Profile: chnative's CPU ns by owner: %s.\n\n", ownerNames)
-	fmt.Println("| Work | Table | Rows | Compression | Server | vs ch-go | vs clickhouse-go | " + strings.Join(sideNames, " | ") + " | Profile |")
-	fmt.Println(strings.Repeat("|---", 8+len(sideNames)) + "|")
+func (r result) print() {
+	fmt.Printf("\n%v\n", r.cell)
+	own := r.sides[ours]
+	for _, name := range sideNames {
+		s, measured := r.sides[name]
+		if !measured {
+			continue
+		}
+		cost := func(label string, theirs, ours float64) string {
+			return fmt.Sprintf("  %s %9s %5.2fx", label, duration(theirs), theirs/ours)
+		}
+		line := cost("CPU", s.cpu, own.cpu) + cost("wall", s.wall, own.wall)
+		line += fmt.Sprintf("  %7.2f allocations %4.0f MiB", s.allocations, s.heap/(1<<20))
+		if r.withServer && own.serverCPU > 0 {
+			line += cost("CPU with servers", s.cpu+s.serverCPU, own.cpu+own.serverCPU)
+		}
+		if s.p50 > 0 {
+			line += cost("p50", s.p50, own.p50) + cost("p99", s.p99, own.p99)
+		}
+		fmt.Printf("  %-21s%s\n", name, line)
+	}
 }
 
-func (r result) print() {
-	columns := []string{r.work, r.table, fmt.Sprint(r.rows), r.method.String(), r.server()}
-	for _, peer := range []string{chGo, clickhouseGo} {
-		columns = append(columns, r.against(peer))
+// duration writes nanoseconds with three or four digits.
+func duration(ns float64) string {
+	switch {
+	case ns >= 1e6:
+		return fmt.Sprintf("%.2f ms", ns/1e6)
+	case ns >= 1e4:
+		return fmt.Sprintf("%.1f µs", ns/1e3)
+	case ns >= 100:
+		return fmt.Sprintf("%.0f ns", ns)
 	}
-	for _, name := range sideNames {
-		if columns = append(columns, ""); r.sides[name].cpu > 0 {
-			s := r.sides[name]
-			columns[len(columns)-1] = strings.Join([]string{figure(s.cpu), figure(s.wall), figure(s.allocations), figure(s.heap / (1 << 20))}, " / ")
+	return fmt.Sprintf("%.1f ns", ns)
+}
+
+// losses names the peers whose wall time is over 10% below ours. Against ch-go,
+// which has only columns, ours is the better of structs and columns.
+func (r result) losses() (to []string) {
+	for _, peer := range peers {
+		theirs, measured := r.sides[peer]
+		own := r.sides[ours].wall
+		if byColumns, has := r.sides[ourColumns]; has && peer == chGo {
+			own = min(own, byColumns.wall)
+		}
+		if measured && theirs.wall < 0.9*own {
+			to = append(to, fmt.Sprintf("%s takes %.2f of our time", peer, theirs.wall/own))
 		}
 	}
-	var spent []string
-	for i := 0; *profileFor > 0 && i < len(r.shares); i++ {
-		spent = append(spent, figure(r.shares[i]*r.sides[ours].cpu))
-	}
-	fmt.Println("| " + strings.Join(append(columns, strings.Join(spent, " / ")), " | ") + " |")
+	return to
 }
 
-// against gives how many times cheaper chnative is than a peer and, with a
-// profile, the same again without the floor that both pay.
-func (r result) against(peer string) string {
-	own, theirs := r.sides[ours].cpu, r.sides[peer].cpu
-	if theirs == 0 {
-		return ""
+func printLosses(results []result) {
+	var contested int
+	var lost []string
+	for _, r := range results {
+		if len(r.sides) > 1 {
+			contested++
+		}
+		if to := r.losses(); to != nil {
+			lost = append(lost, fmt.Sprintf("  %v: %s\n", r.cell, strings.Join(to, ", ")))
+		}
 	}
-	text := ratio(theirs / own)
-	if shared := own * (r.shares[kernel] + r.shares[compression] + r.shares[databaseSQL]); shared > 0 && shared < min(own, theirs) {
-		text += " (" + ratio((theirs-shared)/(own-shared)) + ")"
+	if contested > 0 {
+		fmt.Printf("\nA peer's wall time is over 10%% better in %d of %d cells.\n%s", len(lost), contested, strings.Join(lost, ""))
 	}
-	return text
-}
-
-func ratio(v float64) string {
-	if v < 0.1 {
-		return fmt.Sprintf("%.2fx", v)
-	}
-	return fmt.Sprintf("%.1fx", v)
-}
-
-func figure(v float64) string {
-	switch {
-	case v >= 10 || v == 0:
-		return fmt.Sprintf("%.0f", v)
-	case v >= 1:
-		return fmt.Sprintf("%.1f", v)
-	}
-	return fmt.Sprintf("%.2f", v)
 }

@@ -3,165 +3,216 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
+	"encoding/json"
+	"fmt"
 	"io"
-	"slices"
-	"sync"
+	"maps"
+	"net/http"
+	"net/url"
 
 	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/chnative/chnative"
-	"github.com/chnative/chnative/native"
-	"github.com/chnative/chnative/sqldriver"
 )
 
-// sink is the table that is written to. It keeps a side's first run, for checking, and then drops all.
-const sink = "sink"
-
-// peerBlock is the size of the blocks that the peers stream: the server's own.
-const peerBlock = 65536
-
-func writer(write func(*chnative.Client)) side {
-	return withOurs(func(client *chnative.Client) func() uint64 {
-		return func() uint64 {
-			write(client)
-			return 0
-		}
+func ourWriter(write func(*chnative.Client) error) side {
+	return withOurs(func(client *chnative.Client) uint64 {
+		check(write(client))
+		return 0
 	})
 }
 
-func insert[T any](rows []T) side {
-	return writer(func(client *chnative.Client) { check(chnative.Insert(ctx, client, sink, rows)) })
+func ourInsert[T any](rows []T) side {
+	return ourWriter(func(client *chnative.Client) error { return chnative.Insert(ctx, client, sink, rows) })
 }
 
-// inserters send the rows as they encode them.
-func (t table[T]) inserters(rows []T) map[string]side {
-	return map[string]side{ours: insert(rows), chGo: t.chGoWriter(rows, peerBlock), clickhouseGo: clickhouseGoWriter(rows, peerBlock), floor: t.pretender(rows)}
+// structWriters may send the rows as they encode them.
+func (d *dataset[T, C]) structWriters() sides {
+	return d.writersOf(ourInsert(d.all()), d.peerBlock)
 }
 
-// pretender encodes nothing. It looks at each row once, and sends one ready block for each whole block of them.
-func (t table[T]) pretender(rows []T) side {
-	var ready *native.Block
-	for block, err := range chnative.Encode(must(native.NewBlock(t.structure)), func(yield func(T, error) bool) {
-		for i := 0; i < len(rows) && yield(rows[i], nil); i++ {
-		}
-	}) {
-		ready = must(block, err)
-		break
-	}
-	return writer(func(client *chnative.Client) {
-		check(client.InsertBlocks(ctx, sink, func(yield func(*native.Block, error) bool) {
-			for part := range slices.Chunk(rows, ready.Rows()) {
-				for i := range part {
-					t.sum(part[i]) // through a field, so the compiler cannot drop it
-				}
-				if len(part) == ready.Rows() && !yield(ready, nil) {
-					return
-				}
-			}
-		}))
-	})
-}
-
-// batchers hold all the rows before they send any.
-func (t table[T]) batchers(rows []T) map[string]side {
-	return map[string]side{
-		ours: writer(func(client *chnative.Client) {
-			batch := must(chnative.NewBatch[T](ctx, client, sink))
-			for i := range rows {
-				check(batch.Append(rows[i]))
-			}
-			check(batch.Send(ctx))
-		}),
-		chGo: t.chGoWriter(rows, len(rows)), clickhouseGo: clickhouseGoWriter(rows, len(rows)), floor: t.pretender(rows),
-	}
-}
-
-func (t table[T]) chGoWriter(rows []T, perBlock int) side {
-	return withChGo(func(client *ch.Client) func() uint64 {
-		m := t.mapping()
-		return func() uint64 {
-			left := rows
-			fill := func(context.Context) error {
-				m.columns.Reset()
-				n := min(perBlock, len(left))
-				for i := range n {
-					m.put(&left[i])
-				}
-				if left = left[n:]; n == 0 {
-					return io.EOF
-				}
-				return nil
-			}
-			check(fill(ctx))
-			check(client.Do(ctx, ch.Query{Body: m.columns.Into(sink), Input: m.columns, OnInput: fill}))
-			return 0
-		}
-	})
-}
-
-func clickhouseGoWriter[T any](rows []T, perBlock int) side {
-	return withClickhouseGo(func(conn clickhouse.Conn) func() uint64 {
-		return func() uint64 {
-			batch := must(conn.PrepareBatch(ctx, "INSERT INTO "+sink))
-			for i := range rows {
-				if i > 0 && i%perBlock == 0 {
-					check(batch.Flush())
-				}
-				check(batch.AppendStruct(&rows[i]))
-			}
-			check(batch.Send())
-			return 0
-		}
-	})
-}
-
-func (t table[T]) sqlRowWriters(rows []T) map[string]side {
-	return withSQLAndFloor(nil, 0, func(db *sql.DB) uint64 {
-		tx := must(db.Begin())
-		stmt := must(tx.Prepare("INSERT INTO " + sink))
+// batchWriters hold all the rows before they send any.
+func (d *dataset[T, C]) batchWriters() sides {
+	rows := d.all()
+	return d.writersOf(ourWriter(func(client *chnative.Client) error {
+		batch := must(chnative.NewBatch[T](ctx, client, sink))
 		for i := range rows {
-			must(stmt.Exec(t.values(&rows[i])...))
+			check(batch.Append(rows[i]))
 		}
-		check(tx.Commit())
+		return batch.Send(ctx)
+	}), len(rows))
+}
+
+// writersOf returns own, and peers that write structs in blocks of perBlock rows.
+func (d *dataset[T, C]) writersOf(own side, perBlock int) sides {
+	rows := d.all()
+	var columns C
+	return sides{
+		ours: own,
+		ourColumns: ourWriter(func(client *chnative.Client) error {
+			reslice(&columns, 0, 0)
+			for i := range rows {
+				d.add(&columns, &rows[i])
+			}
+			return chnative.InsertColumns(ctx, client, sink, columns)
+		}),
+		chGo: d.chGoWriter(perBlock, func(m mapping[T, C], lo, hi int) {
+			for i := lo; i < hi; i++ {
+				m.put(&rows[i])
+			}
+		}),
+		clickhouseGo: withClickhouseGo(func(conn clickhouse.Conn) uint64 {
+			clickhouseGoInsert(ctx, conn, rows, perBlock)
+			return 0
+		}),
+	}
+}
+
+// chGoWriter makes one INSERT, for each block of which fill puts the rows lo to hi in the columns.
+func (d *dataset[T, C]) chGoWriter(perBlock int, fill func(m mapping[T, C], lo, hi int)) side {
+	return d.withChGo(func(client *ch.Client, m mapping[T, C]) uint64 {
+		sent := 0
+		next := func(context.Context) error {
+			m.columns.Reset()
+			if sent == d.count {
+				return io.EOF
+			}
+			end := min(sent+perBlock, d.count)
+			fill(m, sent, end)
+			sent = end
+			return nil
+		}
+		check(next(ctx))
+		check(client.Do(ctx, ch.Query{Body: m.columns.Into(sink), Input: m.columns, OnInput: next}))
 		return 0
 	})
 }
 
-func sqlSliceWriter[T any](rows []T) side {
-	return withSQL(func(db *sql.DB) uint64 {
-		must(db.Exec("INSERT INTO "+sink, sqldriver.Rows(rows)))
-		return 0
-	})[ours]
+func clickhouseGoInsert[T any](ctx context.Context, conn clickhouse.Conn, rows []T, perBlock int) {
+	batch := must(conn.PrepareBatch(ctx, "INSERT INTO "+sink))
+	sendBatch(batch, len(rows), perBlock, func(i int) error { return batch.AppendStruct(&rows[i]) })
 }
 
-// ingester keeps one ingester for all the runs, as a service would.
-func ingester[T any](rows []T) side {
-	const producers = 16
+func sendBatch(batch driver.Batch, rows, perBlock int, appendRow func(i int) error) {
+	for i := range rows {
+		if i > 0 && i%perBlock == 0 {
+			check(batch.Flush())
+		}
+		check(appendRow(i))
+	}
+	check(batch.Send())
+}
+
+// columnWriters start from a slice of Go values for each column.
+func (d *dataset[T, C]) columnWriters() sides {
+	var columns C
+	for i := range d.all() {
+		d.add(&columns, &d.held[i])
+	}
+	return sides{
+		ours: ourWriter(func(client *chnative.Client) error { return chnative.InsertColumns(ctx, client, sink, columns) }),
+		chGo: d.chGoWriter(d.peerBlock, func(m mapping[T, C], lo, hi int) {
+			part := columns
+			reslice(&part, lo, hi)
+			m.store(&part)
+		}),
+	}
+}
+
+// boxed returns each row as a []any, so that no side is charged for making those.
+func (d *dataset[T, C]) boxed() [][]any {
+	values := make([][]any, d.count)
+	for i := range d.all() {
+		for _, field := range fieldsOf(&d.held[i]) {
+			values[i] = append(values[i], field.Interface())
+		}
+	}
+	return values
+}
+
+// rowWriters take each row's values by position.
+func (d *dataset[T, C]) rowWriters() sides {
+	values := d.boxed()
+	names := fieldNames[T]()
+	rows := make([]chnative.Row, len(values))
+	for i := range rows {
+		rows[i] = chnative.Row{Columns: names, Values: values[i]}
+	}
+	return sides{
+		ours: ourInsert(rows),
+		clickhouseGo: withClickhouseGo(func(conn clickhouse.Conn) uint64 {
+			batch := must(conn.PrepareBatch(ctx, insertFields[T]()))
+			sendBatch(batch, len(values), d.peerBlock, func(i int) error { return batch.Append(values[i]...) })
+			return 0
+		}),
+	}
+}
+
+func insertFields[T any]() string {
+	return "INSERT INTO " + sink + " (" + fieldList[T]() + ")"
+}
+
+func (d *dataset[T, C]) sqlWriters() sides {
+	values := d.boxed()
+	return withSQL(func(db *sql.DB) uint64 {
+		sqlInsert(db, insertFields[T](), values)
+		return 0
+	})
+}
+
+func sqlInsert(db *sql.DB, statement string, rows [][]any) {
+	tx := must(db.Begin())
+	prepared := must(tx.Prepare(statement))
+	for _, values := range rows {
+		must(prepared.Exec(values...))
+	}
+	check(tx.Commit())
+}
+
+// recordWriters start from objects as encoding/json decodes them, with no key for a NULL.
+func (d *dataset[T, C]) recordWriters() sides {
+	var records []chnative.Record
+	var objects []map[string]any
+	for _, row := range d.all() {
+		var object map[string]any
+		check(json.Unmarshal(must(json.Marshal(row)), &object))
+		maps.DeleteFunc(object, func(_ string, value any) bool { return value == nil })
+		objects = append(objects, object)
+		records = append(records, object)
+	}
+	return sides{ours: ourInsert(records), jsonOverHTTP: d.httpWriter(objects)}
+}
+
+// httpWriter does not compress, which on loopback would only cost it CPU.
+func (b *bench) httpWriter(objects []map[string]any) side {
 	return func(config chnative.Config) (func() uint64, func()) {
-		client := must(chnative.OpenConfig(ctx, &config))
-		var in *chnative.Ingester[T]
+		address := must(url.Parse(b.http))
+		address.RawQuery = url.Values{
+			"database":               {config.Database},
+			"date_time_input_format": {"best_effort"},
+			"query":                  {"INSERT INTO " + sink + " FORMAT JSONEachRow"},
+		}.Encode()
+		var body bytes.Buffer
 		run := func() uint64 {
-			if in == nil { // the table is made just before the first run
-				in = must(chnative.NewIngester[T](ctx, client, sink, chnative.IngesterConfig{}))
+			body.Reset()
+			encoder := json.NewEncoder(&body)
+			encoder.SetEscapeHTML(false)
+			for _, object := range objects {
+				check(encoder.Encode(object))
 			}
-			var group sync.WaitGroup
-			for p := range producers {
-				group.Go(func() {
-					for i := p * len(rows) / producers; i < (p+1)*len(rows)/producers; i++ {
-						check(in.Add(ctx, rows[i]))
-					}
-				})
+			response := must(http.Post(address.String(), "application/x-ndjson", &body))
+			defer response.Body.Close()
+			reply := must(io.ReadAll(response.Body))
+			if response.StatusCode != http.StatusOK {
+				panic(fmt.Sprintf("%s: %s", response.Status, reply))
 			}
-			group.Wait()
-			check(in.Flush(ctx))
 			return 0
 		}
-		return run, func() {
-			check(in.Close(ctx))
-			client.Close()
-		}
+		return run, http.DefaultClient.CloseIdleConnections
 	}
 }
