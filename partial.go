@@ -24,6 +24,8 @@ type ShardFailure struct {
 	Shard int
 	// Hosts are the addresses of the servers that may have stored the rows.
 	Hosts []string
+	// Lacking are the replicas that surely have not, in a shard where each needs a copy of its own.
+	Lacking []string
 	// Rows are positions in the insert, from 0, in ascending order.
 	Rows []int
 	// Err is the cause. If it matches [ErrOutcomeUnknown], the rows may have

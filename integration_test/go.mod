@@ -18,6 +18,11 @@ require (
 )
 
 require (
+	github.com/dchest/siphash v1.2.3 // indirect
+	github.com/twmb/murmur3 v1.2.2 // indirect
+)
+
+require (
 	dario.cat/mergo v1.0.2 // indirect
 	github.com/Azure/go-ansiterm v0.0.0-20261006220739-8c912ac31dd4 // indirect
 	github.com/ClickHouse/ch-go v0.76.0 // indirect
@@ -65,6 +70,7 @@ require (
 	github.com/paulmach/orb v0.14.0 // indirect
 	github.com/pierrec/lz4/v4 v4.2.0 // indirect
 	github.com/power-devops/perfstat v0.0.0-20240221224432-82ca36839d55 // indirect
+	github.com/chnative/chnative/chcluster v0.1.0
 	github.com/segmentio/asm v1.2.1 // indirect
 	github.com/shirou/gopsutil/v4 v4.26.6 // indirect
 	github.com/sirupsen/logrus v1.10.2 // indirect
@@ -90,3 +96,5 @@ require (
 replace github.com/chnative/chnative => ../
 
 replace github.com/chnative/chnative/chtest => ../chtest
+
+replace github.com/chnative/chnative/chcluster => ../chcluster
