@@ -62,10 +62,14 @@ func (b *builder) appendValues(i int, values mem.Cursor) error {
 	} else {
 		err = column.EncodeOrZero(&b.state, c, values)
 	}
-	if err != nil {
-		return b.explain(err, i, column.field.Type)
+	if err == nil {
+		return nil
 	}
-	return nil
+	g := column.field.Type
+	if values.Type() == anyType {
+		g = reflect.TypeOf(*mem.At[any](values, convert.AsCell(err).Row))
+	}
+	return b.explain(err, i, g)
 }
 
 // recoverNull deals with err, from encoding one value of column i: a NULL becomes the zero if that is safe.

@@ -107,10 +107,7 @@ func EncodeColumns[T any](t Target, columns T) (*Encoded, error) {
 		e.rows = values.Len()
 		e.values = append(e.values, values)
 	}
-	if err := e.check(); err != nil {
-		return nil, err
-	}
-	return e, nil
+	return e.checked()
 }
 
 func structColumns(t Target, columns mem.Cursor) (*columnsPlan, []reflect.Value, error) {

@@ -27,6 +27,8 @@ type Encoded struct {
 
 	// values has each column's values, for all rows.
 	values []mem.Cursor
+	// If load is set, values has only the rows that it was last called for.
+	load func(b *builder, lo, hi int) error
 	// borrowed has the bytes of the columns whose Go memory is the wire's.
 	borrowed      [][]byte
 	borrowedBytes int // in a row
@@ -49,14 +51,17 @@ type part struct {
 // EncodeSlice checks rows, whose type is as for an [Encoder].
 func EncodeSlice[T any](t Target, rows []T) (*Encoded, error) {
 	rowType := mem.TypeFor[T]()
-	if g := rowType.Reflect(); isRow(g) || g == recordType {
+	all := mem.Over(rowType, rows)
+	switch formOf(rowType) {
+	case asRow:
+		return encodeRowSlice(t, all)
+	case asRecord:
 		return encodeEach(t, rows)
 	}
 	plan, err := rowPlan(rowType.Reflect(), t)
 	if err != nil {
 		return nil, err
 	}
-	all := mem.Over(rowType, rows)
 	if structOf(rowType) != rowType {
 		for i := range rows {
 			if all.IsNil(i) {
@@ -69,13 +74,10 @@ func EncodeSlice[T any](t Target, rows []T) (*Encoded, error) {
 	for i, column := range plan.columns {
 		e.values[i] = all.Field(column.place)
 	}
-	if err := e.check(); err != nil {
-		return nil, err
-	}
-	return e, nil
+	return e.checked()
 }
 
-// encodeEach encodes Rows or Records, any of whose values can fail.
+// encodeEach encodes Records, each of which may set other columns.
 func encodeEach[T any](t Target, rows []T) (*Encoded, error) {
 	encoder, err := NewEncoder[T](t)
 	if err != nil {
@@ -96,22 +98,24 @@ func encodeEach[T any](t Target, rows []T) (*Encoded, error) {
 	return e, nil
 }
 
-// check encodes the first block, and the early columns of the others.
-func (e *Encoded) check() error {
+// checked encodes the first block, and the early columns of the others.
+func (e *Encoded) checked() (*Encoded, error) {
 	b := e.newBuilder()
 	e.classify(b)
 	b.begin(&e.plan.blocks, nil)
 	end, err := e.fill(b, e.owned, 0, e.rows)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	e.whole = []part{{0, end, b.block}}
 	// Nothing is known yet of the values in the late columns.
 	e.freshHeader = b.needsFreshHeader() || end < e.rows
 	if end < e.rows {
-		e.parts, err = e.checkRest(end)
+		if e.parts, err = e.checkRest(end); err != nil {
+			return nil, err
+		}
 	}
-	return err
+	return e, nil
 }
 
 func (e *Encoded) newBuilder() *builder {
@@ -124,7 +128,7 @@ func (e *Encoded) newBuilder() *builder {
 func (e *Encoded) classify(b *builder) {
 	for i, column := range e.plan.columns {
 		switch {
-		case column.CanFail || column.CallsUser:
+		case column.early:
 			e.early = append(e.early, i)
 		case column.Verbatim && e.values[i].Contiguous() && e.rows > 1:
 			e.borrow(b, i)
@@ -154,10 +158,8 @@ func (e *Encoded) fill(b *builder, columns []int, lo, hi int) (int, error) {
 	b.rows = 0
 	for n := 1; lo < hi; {
 		end := min(lo+n, hi)
-		for _, i := range columns {
-			if err := b.appendValues(i, e.values[i].Range(lo, end)); err != nil {
-				return 0, err
-			}
+		if err := e.appendRange(b, columns, lo, end); err != nil {
+			return 0, err
 		}
 		b.rows += end - lo
 		lo = end
@@ -170,6 +172,21 @@ func (e *Encoded) fill(b *builder, columns []int, lo, hi int) (int, error) {
 		n = min(fitting, 16*b.rows, e.window, blockRows-b.rows)
 	}
 	return lo, nil
+}
+
+func (e *Encoded) appendRange(b *builder, columns []int, lo, hi int) error {
+	if e.load != nil && len(columns) > 0 {
+		if err := e.load(b, lo, hi); err != nil {
+			return err
+		}
+		lo, hi = 0, hi-lo
+	}
+	for _, i := range columns {
+		if err := b.appendValues(i, e.values[i].Range(lo, hi)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkRest encodes the early columns of the rows from first on. The server is

@@ -28,13 +28,15 @@ type encodePlan struct {
 
 // A columnPlan is how one column is encoded.
 type columnPlan struct {
-	// EncodePlan is nil for Rows and Records, whose values bring their own types.
+	// EncodePlan is nil for Records, whose values bring their own types.
 	*convert.EncodePlan
 	// place is the part of the row that the plan takes.
 	place mem.Field
 	// field is the one that the values come from.
 	field      *gotype.Field
 	hasDefault bool
+	// early says that a slice's values must be encoded before anything is sent.
+	early bool
 }
 
 // newEncodePlan returns a plan for some columns of t, without their conversions.
@@ -66,6 +68,7 @@ func compile(t Target, s selection) (*encodePlan, error) {
 		column.EncodePlan = values
 		column.place = place
 		column.field = b.Field
+		column.early = values.CanFail || values.CallsUser
 	}
 	return p, nil
 }
@@ -92,9 +95,22 @@ func rowPlan(g reflect.Type, t Target) (*encodePlan, error) {
 			return nil, err
 		}
 		p, err := compile(t, s)
-		if err == nil {
-			p.split = splitColumns(p)
+		if err != nil {
+			return nil, err
 		}
-		return p, err
+		pointee := structOf(mem.TypeOf(g)).Reflect()
+		if pointee == g {
+			p.split = splitColumns(p)
+			return p, nil
+		}
+		// A nil row is refused beforehand, so only the struct's own values can fail.
+		direct, err := rowPlan(pointee, t)
+		if err != nil {
+			return nil, err
+		}
+		for i := range p.columns {
+			p.columns[i].early = direct.columns[i].early
+		}
+		return p, nil
 	})
 }

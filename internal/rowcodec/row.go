@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/native"
 )
@@ -28,47 +29,24 @@ func rowFields(rows mem.Cursor) (columns mem.Values[[]string], values mem.Values
 	return mem.View[[]string](rows.Field(t.Field(0))), mem.View[[]any](rows.Field(t.Field(1)))
 }
 
-// A rowAdder adds Rows.
-type rowAdder struct {
-	*rowBuilder
-	// These are the fields of the row in the window.
-	columns  *[]string
-	values   *[]any
-	encoders []convert.AnyEncoder
-	// names are the Columns of an earlier row, and order has each column's place among them.
-	names []string
-	order []int
-}
-
-func newRowAdder(b *rowBuilder, window mem.Cursor) (adder, error) {
-	columns, values := rowFields(window)
-	a := &rowAdder{rowBuilder: b, columns: columns.At(0), values: values.At(0)}
-	return a, a.choose(nil)
-}
-
-// choose makes the named columns those of the blocks. Nil means all that a row may set by position.
-func (a *rowAdder) choose(names []string) error {
-	t := a.target
+// namedPlan returns the plan for Rows, the first of which has these names. Nil
+// means all the columns that a row may set by position.
+func namedPlan(t Target, names []string) (*encodePlan, error) {
 	if t.Match != AnyColumns {
 		names = nil
 	}
-	plan, err := cachedPlan(encodeRows, reflect.TypeFor[Row](), t, names, func() (*encodePlan, error) {
+	return cachedPlan(encodeRows, reflect.TypeFor[Row](), t, names, func() (*encodePlan, error) {
 		indexes, err := t.selectNames(names)
 		if err != nil {
 			return nil, err
 		}
-		return newEncodePlan(t, indexes), nil
+		boxed := gotype.Whole(anyType.Reflect())
+		return compile(t, selection{
+			indexes:     indexes,
+			bindings:    slices.Repeat([]gotype.Binding{{Field: &boxed}}, len(indexes)),
+			provisional: t.Match == AnyColumns && len(names) != len(indexes),
+		})
 	})
-	if err != nil || plan == a.plan {
-		return err
-	}
-	a.use(plan)
-	for i := range plan.columns {
-		a.measure(i)
-	}
-	a.encoders = make([]convert.AnyEncoder, len(plan.columns))
-	a.names = nil
-	return nil
 }
 
 // selectNames returns the indexes of the columns that a Row names.
@@ -107,26 +85,118 @@ func positionsOf(names []string) map[string]int {
 	return positions
 }
 
+// A rowOrder finds each of a plan's columns among the values of Rows.
+type rowOrder struct {
+	// names are the Columns of an earlier row, and positions has each column's place among them.
+	names     []string
+	positions []int
+	// arranged is the memory for values that must be put in order.
+	arranged []any
+	inOrder  bool
+}
+
+// arrange returns the values of a row for b's columns, in their order.
+func (o *rowOrder) arrange(b *builder, row int, names []string, values []any) ([]any, error) {
+	switch {
+	case names == nil && len(values) == len(b.plan.columns):
+		return values, nil
+	case names == nil:
+		return nil, errCount(row, values, namesOf(b.plan.header))
+	case len(names) != len(values):
+		return nil, errCount(row, values, names)
+	case o.names == nil || !slices.Equal(names, o.names):
+		if err := o.learn(b, row, names); err != nil {
+			return nil, err
+		}
+	}
+	if o.inOrder {
+		return values, nil
+	}
+	o.arranged = o.arranged[:0]
+	for _, position := range o.positions {
+		o.arranged = append(o.arranged, values[position])
+	}
+	return o.arranged, nil
+}
+
+func errCount(row int, values []any, names []string) error {
+	return fmt.Errorf("row %d has %d values for the %d columns %.500q", row, len(values), len(names), names)
+}
+
+func (o *rowOrder) learn(b *builder, row int, names []string) error {
+	header := b.plan.header
+	rest := positionsOf(names)
+	repeats := len(rest) < len(names)
+	positions := make([]int, 0, len(header.Fields))
+	for _, f := range header.Fields {
+		if position, ok := rest[f.Name]; ok {
+			positions = append(positions, position)
+			delete(rest, f.Name)
+		}
+	}
+	if len(positions) != len(header.Fields) || repeats || len(rest) > 0 && !b.target.mayDrop(rest) {
+		return fmt.Errorf("row %d has the columns %.500q, not %.500q", row, names, namesOf(header))
+	}
+	b.provisional = b.provisional || len(rest) > 0
+	o.names = slices.Clone(names)
+	o.positions = positions
+	o.inOrder = len(rest) == 0 && slices.IsSorted(positions)
+	return nil
+}
+
+// mayDrop reports whether the values of some columns may be left out, because t has none of them.
+func (t Target) mayDrop(names map[string]int) bool {
+	return t.IgnoreUnknownColumns && !slices.ContainsFunc(t.Header.Fields, func(f native.Field) bool {
+		_, named := names[f.Name]
+		return named && t.accepts(f.Name, true)
+	})
+}
+
+// A rowAdder adds Rows.
+type rowAdder struct {
+	*rowBuilder
+	// These are the fields of the row in the window.
+	columns  *[]string
+	values   *[]any
+	encoders []convert.AnyEncoder
+	order    rowOrder
+}
+
+func newRowAdder(b *rowBuilder, window mem.Cursor) (adder, error) {
+	columns, values := rowFields(window)
+	a := &rowAdder{rowBuilder: b, columns: columns.At(0), values: values.At(0)}
+	return a, a.choose(nil)
+}
+
+// choose makes the named columns those of the blocks.
+func (a *rowAdder) choose(names []string) error {
+	plan, err := namedPlan(a.target, names)
+	if err != nil || plan == a.plan {
+		return err
+	}
+	a.use(plan)
+	for i := range plan.columns {
+		a.measure(i)
+	}
+	a.encoders = make([]convert.AnyEncoder, len(plan.columns))
+	a.order = rowOrder{}
+	return nil
+}
+
 func (a *rowAdder) add() error {
-	names, values := *a.columns, *a.values
-	if a.row() == 0 && a.target.Match == AnyColumns {
-		if err := a.choose(names); err != nil {
+	if a.row() == 0 {
+		if err := a.choose(*a.columns); err != nil {
 			return err
 		}
-		a.provisional = len(names) != len(a.encoders)
 	}
-	order, err := a.orderOf(names, len(values))
+	values, err := a.order.arrange(&a.builder, a.row(), *a.columns, *a.values)
 	if err != nil {
 		return err
 	}
-	fields := a.block.Fields[:len(a.encoders)]
+	fields := a.block.Fields[:len(values)]
 	for i := range fields {
-		position := i
-		if order != nil {
-			position = order[i]
-		}
-		if err := a.encoders[i].Encode(&a.state, fields[i].Column, &values[position]); err != nil {
-			if err = a.recoverNull(err, i, values[position]); err != nil {
+		if err := a.encoders[i].Encode(&a.state, fields[i].Column, &values[i]); err != nil {
+			if err = a.recoverNull(err, i, values[i]); err != nil {
 				return err
 			}
 		}
@@ -135,55 +205,39 @@ func (a *rowAdder) add() error {
 	return nil
 }
 
-// orderOf returns the position of each column among a row's values, or nil if the row has no names.
-func (a *rowAdder) orderOf(names []string, values int) ([]int, error) {
-	switch {
-	case names == nil && values == len(a.encoders):
-		return nil, nil
-	case names == nil:
-		return nil, a.errCount(values, namesOf(a.block))
-	case len(names) != values:
-		return nil, a.errCount(values, names)
-	case a.names == nil || !slices.Equal(names, a.names):
-		if err := a.learnOrder(names); err != nil {
-			return nil, err
-		}
-	}
-	return a.order, nil
-}
-
-func (a *rowAdder) errCount(values int, names []string) error {
-	return fmt.Errorf("row %d has %d values for the %d columns %.500q", a.row(), values, len(names), names)
-}
-
-func (a *rowAdder) learnOrder(names []string) error {
-	positions := positionsOf(names)
-	order := make([]int, 0, len(a.encoders))
-	for _, f := range a.block.Fields {
-		if position, ok := positions[f.Name]; ok {
-			order = append(order, position)
-			delete(positions, f.Name)
-		}
-	}
-	repeats := len(names) - len(order) - len(positions)
-	if len(order) != len(a.encoders) || repeats > 0 || len(positions) > 0 && !a.mayDrop(positions) {
-		return fmt.Errorf("row %d has the columns %.500q, not %.500q", a.row(), names, namesOf(a.block))
-	}
-	a.provisional = a.provisional || len(positions) > 0
-	a.names = slices.Clone(names)
-	a.order = order
-	return nil
-}
-
-// mayDrop reports whether the values of some columns may be left out, because the target has none of them.
-func (a *rowAdder) mayDrop(names map[string]int) bool {
-	return a.target.IgnoreUnknownColumns && !slices.ContainsFunc(a.target.Header.Fields, func(f native.Field) bool {
-		_, named := names[f.Name]
-		return named && a.target.accepts(f.Name, true)
-	})
-}
-
 func (a *rowAdder) flush() {
 	*a.columns = nil
 	*a.values = nil
+	clear(a.order.arranged)
+}
+
+// encodeRowSlice encodes Rows a column at a time, from a copy of a few rows' values.
+func encodeRowSlice(t Target, rows mem.Cursor) (*Encoded, error) {
+	columns, values := rowFields(rows)
+	var names []string
+	if rows.Len() > 0 {
+		names = *columns.At(0)
+	}
+	plan, err := namedPlan(t, names)
+	if err != nil {
+		return nil, err
+	}
+	width := len(plan.columns)
+	e := &Encoded{plan: plan, target: t, rows: rows.Len(), window: windowRows(4 * width * anyType.Size())}
+	cells := make([]any, min(e.rows, e.window)*width)
+	for i := range width {
+		e.values = append(e.values, mem.Over(anyType, cells).Column(i, width))
+	}
+	var order rowOrder
+	e.load = func(b *builder, lo, hi int) error {
+		for row := lo; row < hi; row++ {
+			arranged, err := order.arrange(b, row, *columns.At(row), *values.At(row))
+			if err != nil {
+				return err
+			}
+			copy(cells[(row-lo)*width:], arranged)
+		}
+		return nil
+	}
+	return e.checked()
 }
