@@ -27,6 +27,13 @@ func WithTimeUnit(unit time.Duration) Option {
 	return rowOption(func(o *rowcodec.Options) { o.TimeUnit = unit })
 }
 
+// AsText makes each value of a result's [Row] or [Record] a string, as the server
+// prints it in TabSeparatedRaw, or nil for NULL. In database/sql it does the same
+// for every column. Such rows can be inserted as they are.
+func AsText() Option {
+	return rowOption(func(o *rowcodec.Options) { o.Text = true })
+}
+
 func rowOption(change func(*rowcodec.Options)) Option {
 	return transport.OptionFunc(func(o *transport.Options) {
 		options := transport.Value[rowcodec.Options](o)

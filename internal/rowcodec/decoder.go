@@ -9,6 +9,7 @@ import (
 	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/valuetext"
 	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
@@ -115,8 +116,10 @@ type Decoder[T any] struct {
 	buffer []T
 
 	// These are for Rows and Records.
-	origin *origin
-	cells  []any
+	origin  *origin
+	cells   []any
+	source  *native.Block // which block is the text of, if the options ask for that
+	printer valuetext.BlockPrinter
 }
 
 // A form is how a row holds its values.
@@ -147,6 +150,12 @@ func (d *Decoder[T]) begin(block *native.Block) (err error) {
 		d.rowType = mem.TypeFor[T]()
 		d.form = formOf(d.rowType)
 	}
+	d.source = block
+	if d.Text && d.form >= asRow {
+		if block, err = d.printer.Print(block); err != nil {
+			return err
+		}
+	}
 	d.start(&d.state, block)
 	d.block = block
 	d.before += d.next
@@ -157,7 +166,7 @@ func (d *Decoder[T]) begin(block *native.Block) (err error) {
 			return err
 		}
 	}
-	if d.origin != nil && !sameContext(block, &d.origin.context) {
+	if d.origin != nil && !sameContext(d.source, &d.origin.context) {
 		d.origin = nil
 	}
 	switch d.form {
@@ -286,7 +295,7 @@ func (d *Decoder[T]) fill(rows mem.Cursor) (failedRow int, err error) {
 	switch d.form {
 	case asRow:
 		if d.origin == nil {
-			d.origin = newOrigin(d.block, d.Options)
+			d.origin = newOrigin(d.source, d.Options)
 		}
 		d.origin.makeRows(rows, d.cells)
 	case asRecord:

@@ -23,6 +23,8 @@ type Options struct {
 	IgnoreUnknownColumns bool
 	// TimeUnit is what a number counts in a DateTime64 column. Zero refuses numbers.
 	TimeUnit time.Duration
+	// Text makes each value of a decoded Row or Record a string, or nil.
+	Text bool
 }
 
 // start readies s for the values of block.
