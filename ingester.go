@@ -5,35 +5,58 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/chnative/chnative/conn"
-	"github.com/chnative/chnative/internal/statement"
+	"github.com/chnative/chnative/internal/deepcopy"
+	"github.com/chnative/chnative/internal/delivery"
 )
 
 // IngesterConfig tunes an [Ingester]. The zero value is good.
 type IngesterConfig struct {
 	// A batch is sent when it has MaxRows rows (100,000), takes MaxBytes bytes
-	// (16 MiB), or is MaxDelay old (1 s).
+	// (16 MiB), or is MaxDelay old (1 s). Batches that have to wait share an
+	// INSERT, which is no larger than MaxBytes if you set that.
 	MaxRows, MaxBytes int
 	MaxDelay          time.Duration
-	// MaxQueued is how many batches may wait or be on their way (2). When
-	// another is full too, Add blocks.
+	// MaxQueued is how many batches may wait or be on their way (12, or as many
+	// as fit 192 MiB, but at least 2). When another is full too, Add blocks.
 	MaxQueued int
-	// RetryFor is how long a batch is retried before it is handed back (1 min).
+	// MaxInFlight is how many INSERTs the server may be storing at once (1).
+	// With more, batches are stored in any order, and the Querier must be safe
+	// for concurrent use.
+	MaxInFlight int
+	// RetryFor is how long a batch is retried, from its first failure, before it
+	// is handed back (1 min).
 	RetryFor time.Duration
-	// AtLeastOnce also repeats an insert of unknown outcome on a table that does
-	// not deduplicate, and so may store rows twice.
+	// AtLeastOnce also repeats an insert of unknown outcome where some table may
+	// not drop the repeat, and so may store rows twice.
 	AtLeastOnce bool
 	// OnUndelivered, if set, gets each *[UndeliveredError] in place of Add, Flush
-	// and Close. It runs on the ingester's goroutine, and must not wait for them.
+	// and Close. [Ingester.OnUndelivered] does the same with typed rows.
 	OnUndelivered func(error)
 }
 
-// An UndeliveredError hands back the rows that an [Ingester] has given up on.
-// If it matches [ErrOutcomeUnknown], some of them may have been stored.
+const (
+	defaultBatchRows  = 100_000
+	defaultBatchBytes = 16 << 20
+	defaultMaxQueued  = 12
+)
+
+func (c IngesterConfig) withDefaults() IngesterConfig {
+	c.MaxRows = cmp.Or(c.MaxRows, defaultBatchRows)
+	c.MaxBytes = cmp.Or(c.MaxBytes, defaultBatchBytes)
+	c.MaxDelay = cmp.Or(c.MaxDelay, time.Second)
+	c.RetryFor = cmp.Or(c.RetryFor, time.Minute)
+	c.MaxInFlight = cmp.Or(c.MaxInFlight, 1)
+	fitting := min(defaultMaxQueued, defaultMaxQueued*defaultBatchBytes/c.MaxBytes)
+	c.MaxQueued = cmp.Or(c.MaxQueued, max(fitting, c.MaxInFlight, 2))
+	return c
+}
+
+// An UndeliveredError hands back the rows that an [Ingester] has given up on,
+// as they were given. If it matches [ErrOutcomeUnknown], some of them may have
+// been stored, but none twice.
 type UndeliveredError[T any] struct {
 	Rows []T
 	Err  error
@@ -48,71 +71,124 @@ func (e *UndeliveredError[T]) Unwrap() error { return e.Err }
 
 // IngesterStats count what an [Ingester] has done.
 type IngesterStats struct {
-	// Each accepted row is stored, undelivered, or still on its way.
-	Accepted, Stored, Undelivered int64
-	// Refused counts the rows that could not be converted.
+	// Each accepted row is stored, undelivered, or still queued or on its way.
+	Accepted, Stored, Undelivered, Queued int64
+	// Refused counts the rows that could not be converted, and those submitted with them.
 	Refused int64
-	// Batches counts those that were stored, and Retries the extra attempts.
+	// Batches counts those that were stored, as one if they shared an INSERT.
+	// Retries counts the extra attempts.
 	Batches, Retries int64
+	// NoRepeatReason names the table or the missing grant for which an insert of
+	// unknown outcome is handed back, and not repeated. It is the latest such
+	// reason, and empty if there has been none. Each is also logged, once.
+	NoRepeatReason string
 }
 
 // An Ingester gathers rows from many goroutines into batches, and inserts those
-// in order, in the background.
+// in order, in the background. Stored means in the final table, behind any
+// Distributed table or queue of asynchronous inserts.
 //
 // It retries temporary failures. If an insert's outcome is unknown, it repeats
-// it only if the table deduplicates, with the same blocks and token. Rows that
-// it gives up on come back in an [UndeliveredError] from the next Add, Flush or Close.
+// it only if every table that the rows reach will drop the repeat. Rows that it
+// gives up on come back in an [UndeliveredError]: from their [Receipt], or else
+// from the next Add, Flush or Close.
 type Ingester[T any] struct {
-	config  IngesterConfig
-	courier courier
-	abort   context.CancelCauseFunc
-	done    chan struct{}
+	config IngesterConfig
+	// maxShare is how many batches may share an INSERT, and bytesCapped keeps that within MaxBytes.
+	maxShare    int
+	bytesCapped bool
+	sender      *delivery.Sender
+	// background is the context of the inserts, which abort ends.
+	background context.Context
+	abort      context.CancelCauseFunc
+	// notifying keeps the calls of onUndelivered apart.
+	notifying sync.Mutex
 
 	mu sync.Mutex
-	// changed is closed and replaced whenever queue or closed changes.
+	// changed is closed and replaced when a waiting call may be able to go on.
 	changed chan struct{}
-	open    *statement.Batch[T]
-	rows    []T   // those in open, as they were given
-	spare   [][]T // emptied, for rows
+	closed  bool
+	stats   IngesterStats
 	timer   *time.Timer
-	// overdue and full are the reasons to seal open.
-	overdue, full bool
-	queue         []parcel[T] // the first is on its way
-	// sealed and settled count the batches that have entered and left the queue.
-	sealed, settled int64
-	undelivered     *UndeliveredError[T]
-	lastFailure     error
-	closed          bool
-	stats           IngesterStats
-}
 
-type parcel[T any] struct {
-	statement.Encoded
-	rows []T
+	encoder *ingestEncoder[T]
+	copier  *deepcopy.Copier[T]
+	recheck recheckBudget
+
+	// open takes the rows, unless it is full. The queue has the sealed batches,
+	// of which the first running ones have been started.
+	open    *queuedBatch[T]
+	full    bool
+	queue   []*queuedBatch[T]
+	running int
+	spare   [][]T
+
+	onUndelivered func(*UndeliveredError[T])
+	// undelivered has the added rows that wait to be handed back.
+	undelivered *UndeliveredError[T]
+	lastFailure error
+	// Rows are numbered as they are accepted. None from failedBefore on has been
+	// given up on, and Flush has answered for those before flushed.
+	failedBefore, flushed int64
 }
 
 // NewIngester starts an ingester, which must be closed. The table, T and the
-// options are as for [Insert], but callbacks run on the ingester's goroutine.
+// options are as for [Insert], but callbacks run on the ingester's goroutines.
 // Cancelling ctx later does not stop it.
 func NewIngester[T any](ctx context.Context, q Querier, table string, config IngesterConfig, options ...Option) (*Ingester[T], error) {
-	if min(config.MaxRows, config.MaxBytes, config.MaxQueued) < 0 || min(config.MaxDelay, config.RetryFor) < 0 {
+	if min(config.MaxRows, config.MaxBytes, config.MaxQueued, config.MaxInFlight) < 0 || min(config.MaxDelay, config.RetryFor) < 0 {
 		return nil, errors.New("a limit of the ingester is negative")
 	}
-	config.MaxRows, config.MaxBytes = cmp.Or(config.MaxRows, 100_000), cmp.Or(config.MaxBytes, 16<<20)
-	config.MaxDelay, config.RetryFor = cmp.Or(config.MaxDelay, time.Second), cmp.Or(config.RetryFor, time.Minute)
-	config.MaxQueued = cmp.Or(config.MaxQueued, 2)
-	in := &Ingester[T]{config: config, done: make(chan struct{}), changed: make(chan struct{})}
-	var err error
-	if in.courier, err = newCourier(ctx, q, table, config, options); err != nil {
+	if _, single := q.(*Conn); single && config.MaxInFlight > 1 {
+		return nil, errors.New("a Conn runs one insert at a time: use a Client for a MaxInFlight above 1")
+	}
+	d, err := newDestination(ctx, q, table, options)
+	if err != nil {
 		return nil, err
 	}
-	if in.open, err = newRows[T](ctx, &in.courier.courierTable); err != nil {
+	if err := d.options.CheckReusable(); err != nil {
 		return nil, err
 	}
+	d.keepOptions()
+
+	in := &Ingester[T]{bytesCapped: config.MaxBytes > 0, changed: make(chan struct{}), copier: deepcopy.New[T]()}
+	config = config.withDefaults()
+	in.config = config
+	// The queue is divided among the INSERTs being stored, the next, and the one being filled.
+	in.maxShare = 1 + (config.MaxQueued-1)/(min(config.MaxInFlight, config.MaxQueued)+2)
+	if notify := config.OnUndelivered; notify != nil {
+		in.onUndelivered = func(err *UndeliveredError[T]) { notify(err) }
+	}
+	in.sender = delivery.NewSender(ingestTable{d}, delivery.Config{
+		RetryFor:    config.RetryFor,
+		AtLeastOnce: config.AtLeastOnce,
+		MaxInFlight: config.MaxInFlight,
+		OnChange:    in.tableChanged,
+	})
+	described, err := in.sender.Start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if in.encoder, err = newIngestEncoder[T](described, nil); err != nil {
+		return nil, err
+	}
+	in.openBatch()
 	in.timer = time.AfterFunc(config.MaxDelay, in.expire)
-	ctx, in.abort = context.WithCancelCause(context.WithoutCancel(ctx))
-	go in.run(ctx)
+	in.timer.Stop()
+	in.background, in.abort = context.WithCancelCause(context.WithoutCancel(ctx))
 	return in, nil
+}
+
+// OnUndelivered makes f get the added rows that are given up on, in place of
+// Add, Flush and Close. Call it before the first Add. f runs on a goroutine of
+// the ingester's, one call at a time, and must not wait for the ingester.
+func (in *Ingester[T]) OnUndelivered(f func(rows []T, err error)) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.onUndelivered = nil
+	if f != nil {
+		in.onUndelivered = func(e *UndeliveredError[T]) { f(e.Rows, e.Err) }
+	}
 }
 
 // Add checks and copies a row. It blocks while the queue is full.
@@ -122,70 +198,89 @@ func NewIngester[T any](ctx context.Context, q Querier, table string, config Ing
 func (in *Ingester[T]) Add(ctx context.Context, row T) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for in.full && !in.closed && in.undelivered == nil {
-		if err := in.await(ctx); err != nil {
-			return err
-		}
-	}
-	switch {
-	case in.closed:
-		return ErrClosed
-	case in.undelivered != nil:
+	err := in.accept(ctx, []T{row}, nil)
+	if err != nil && errors.Is(err, errRowsWaiting) {
 		in.undelivered.Rows = append(in.undelivered.Rows, row)
+		in.copier.Detach(&in.undelivered.Rows[len(in.undelivered.Rows)-1])
 		return in.handBack()
 	}
-	if err := in.open.Add(&row); err != nil {
-		in.stats.Refused++
-		return err
+	return err
+}
+
+// Submit is [Ingester.Add] for rows that stay together, in one batch. If it
+// returns an error, none of them was accepted. If they are given up on later,
+// they come back from the receipt, and from nowhere else.
+func (in *Ingester[T]) Submit(ctx context.Context, rows ...T) (*Receipt, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	receipt := new(Receipt)
+	if err := in.accept(ctx, rows, receipt); err != nil {
+		return nil, err
 	}
-	in.stats.Accepted++
-	if len(in.rows) == cap(in.rows) {
-		in.rows = slices.Grow(in.rows, max(min(len(in.rows), in.config.MaxRows-len(in.rows)), 1))
+	return receipt, nil
+}
+
+// A Receipt tells what has become of the rows of one [Ingester.Submit].
+type Receipt struct {
+	// settled is nil if there were no rows.
+	settled <-chan struct{}
+	err     error
+}
+
+// Wait returns nil once the rows are stored, or an *[UndeliveredError] with
+// those that were given up on. If ctx ends first, delivery goes on, and Wait
+// may be called again. It does not hurry the batch, as [Ingester.Flush] does.
+func (r *Receipt) Wait(ctx context.Context) error {
+	if r.settled == nil {
+		return nil
 	}
-	if in.rows = append(in.rows, row); len(in.rows) == 1 {
-		in.overdue = false
-		in.timer.Reset(in.config.MaxDelay)
+	select {
+	case <-r.settled:
+	case <-ctx.Done():
 	}
-	in.full = len(in.rows) >= in.config.MaxRows || in.open.Size() >= in.config.MaxBytes
-	in.sealIfDue()
-	return nil
+	select {
+	case <-r.settled:
+		return r.err
+	default:
+		return ctx.Err()
+	}
 }
 
 // Flush returns once every row accepted so far has been stored or given up on.
-// If ctx ends first, delivery goes on.
+// It returns an error if any accepted since the last Flush was given up on,
+// even if another call has handed it back. If ctx ends first, delivery goes on.
 func (in *Ingester[T]) Flush(ctx context.Context) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	undelivered := in.stats.Undelivered
-	last := in.sealed
-	if len(in.rows) > 0 {
-		last, in.overdue = last+1, true
-		in.sealIfDue()
+	from, to := in.flushed, in.stats.Accepted
+	if len(in.open.rows) > 0 {
+		in.open.due = true
+		in.advance()
 	}
-	for in.settled < last {
+	for in.settledBefore() < to {
 		if err := in.await(ctx); err != nil {
 			return err
 		}
 	}
-	return in.report(undelivered)
+	in.flushed = max(in.flushed, to)
+	return in.report(from)
 }
 
 // Close stops accepting rows, and flushes. If ctx ends first, what is left is
-// handed back. Nil means that the server has acknowledged every accepted row.
+// handed back. Nil means that every accepted row is stored.
 func (in *Ingester[T]) Close(ctx context.Context) error {
-	in.mu.Lock()
-	in.closed = true
-	in.timer.Stop()
-	in.seal()
-	in.mu.Unlock()
-
 	stop := context.AfterFunc(ctx, func() { in.abort(ctx.Err()) })
-	<-in.done
-	stop()
-	in.abort(nil)
-
+	defer stop()
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	in.closed = true
+	in.seal()
+	in.advance()
+	in.signal()
+	for len(in.queue) > 0 {
+		_ = in.await(context.Background()) // which never ends; an aborted batch soon does
+	}
+	in.abort(nil)
 	return in.report(0)
 }
 
@@ -194,19 +289,19 @@ func (in *Ingester[T]) Stats() IngesterStats {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	stats := in.stats
-	stats.Retries = in.courier.retries.Load()
+	stats.Queued = stats.Accepted - stats.Stored - stats.Undelivered
+	stats.Retries = in.sender.Retries()
+	stats.NoRepeatReason = in.sender.Reason()
 	return stats
 }
 
-// The methods from here to run are called with mu held.
-
-// report hands rows back or, if someone else got them, still says that more than before were lost.
-func (in *Ingester[T]) report(before int64) error {
+// report hands rows back or, if they went elsewhere, still says that some from this number on were given up on.
+func (in *Ingester[T]) report(from int64) error {
 	switch {
 	case in.undelivered != nil:
 		return in.handBack()
-	case in.stats.Undelivered > before:
-		return fmt.Errorf("%d rows were not delivered, and have been handed back already: %w", in.stats.Undelivered-before, in.lastFailure)
+	case in.failedBefore > from:
+		return fmt.Errorf("%d rows were not delivered so far, and have been handed back already: %w", in.stats.Undelivered, in.lastFailure)
 	}
 	return nil
 }
@@ -215,114 +310,4 @@ func (in *Ingester[T]) handBack() error {
 	err := in.undelivered
 	in.undelivered = nil
 	return err
-}
-
-func (in *Ingester[T]) await(ctx context.Context) error {
-	changed := in.changed
-	in.mu.Unlock()
-	defer in.mu.Lock()
-	select {
-	case <-changed:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (in *Ingester[T]) signal() {
-	close(in.changed)
-	in.changed = make(chan struct{})
-}
-
-func (in *Ingester[T]) sealIfDue() {
-	if (in.overdue || in.full) && len(in.queue) < in.config.MaxQueued {
-		in.seal()
-	}
-}
-
-func (in *Ingester[T]) seal() {
-	if len(in.rows) > 0 {
-		in.queue = append(in.queue, parcel[T]{in.open.Take(), in.rows})
-		if in.rows = nil; len(in.spare) > 0 {
-			in.rows, in.spare = in.spare[0], in.spare[1:]
-		}
-		in.sealed++
-	}
-	in.overdue, in.full = false, false
-	in.signal()
-}
-
-func (in *Ingester[T]) expire() {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.overdue = true
-	in.sealIfDue()
-}
-
-// run delivers the queue until it is empty and closed.
-func (in *Ingester[T]) run(ctx context.Context) {
-	defer close(in.done)
-	for p, ok := in.next(); ok; p, ok = in.next() {
-		err := in.courier.deliver(ctx, p.Encoded)
-		if err != nil {
-			statement.Restore(p.Encoded, p.rows)
-			if in.config.OnUndelivered != nil {
-				in.config.OnUndelivered(&UndeliveredError[T]{p.rows, err})
-			}
-			in.followSchema(ctx, err)
-		} else {
-			clear(p.rows)
-		}
-		p.Discard()
-		in.settle(p.rows, err)
-	}
-}
-
-func (in *Ingester[T]) next() (parcel[T], bool) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	for len(in.queue) == 0 {
-		if in.closed {
-			return parcel[T]{}, false
-		}
-		_ = in.await(context.Background()) // which never ends
-	}
-	return in.queue[0], true
-}
-
-func (in *Ingester[T]) settle(rows []T, err error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.queue[0], in.queue = parcel[T]{}, in.queue[1:]
-	in.settled++
-	if err == nil {
-		in.stats.Stored += int64(len(rows))
-		in.stats.Batches++
-		in.spare = append(in.spare, rows[:0])
-	} else {
-		in.stats.Undelivered += int64(len(rows))
-		in.lastFailure = err
-	}
-	if earlier := in.undelivered; err != nil && earlier != nil {
-		earlier.Rows, earlier.Err = append(earlier.Rows, rows...), errors.Join(earlier.Err, err)
-	} else if err != nil && in.config.OnUndelivered == nil {
-		in.undelivered = &UndeliveredError[T]{rows, err}
-	}
-	in.sealIfDue()
-	in.signal()
-}
-
-// followSchema encodes later rows for the table as it is now, in case a changed column caused failure.
-func (in *Ingester[T]) followSchema(ctx context.Context, failure error) {
-	if conn.Temporary(failure) {
-		return
-	}
-	fresh, err := newRows[T](ctx, &in.courier.courierTable)
-	if err != nil {
-		return // the next batch will report it
-	}
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.seal()
-	in.open = fresh
 }

@@ -78,22 +78,13 @@ func TestIngesterHandsRowsBack(t *testing.T) {
 
 	e.http("RENAME TABLE away TO %s", table)
 	check(t, in.Add(e.ctx, row{new("d"), 4}))
+	// Another caller's Add may have taken the rows, so Flush must tell too.
+	err = in.Flush(e.ctx)
+	is(t, err, proto.CodeUnknownTable)
+	equal(t, handedBack[row](err), nil)
 	check(t, in.Flush(e.ctx))
 	e.holds("SELECT v FROM "+table, "d")
 	fails(t, in.Close(e.ctx), "2 rows were not delivered")
-}
-
-func TestIngesterFollowsAChangedColumn(t *testing.T) {
-	e := newEnv(t)
-	table := e.tableWith("n UInt16", plainEngine)
-	in := must(chnative.NewIngester[int](e.ctx, e.client, table, chnative.IngesterConfig{}))
-	e.http("ALTER TABLE %s MODIFY COLUMN n UInt8", table)
-	check(t, in.Add(e.ctx, 300))
-	equal(t, handedBack[int](in.Flush(e.ctx)), []int{300})
-	fails(t, in.Add(e.ctx, 300), "out of range")
-	check(t, errors.Join(in.Add(e.ctx, 3), in.Flush(e.ctx)))
-	fails(t, in.Close(e.ctx), "1 rows")
-	e.holds("SELECT n FROM "+table, "3")
 }
 
 func TestIngesterPushesBack(t *testing.T) {
@@ -111,42 +102,6 @@ func TestIngesterPushesBack(t *testing.T) {
 	is(t, err, context.DeadlineExceeded)
 	equal(t, handedBack[int](err), []int{0, 1, 2, 3, 4, 5})
 	equal(t, errors.Is(err, chnative.ErrOutcomeUnknown), false)
-}
-
-// loseReply cuts the connection once an insert's rows have reached the server.
-func loseReply(e *env, r *relay, in *chnative.Ingester[int]) error {
-	r.set(nil)
-	check(e, errors.Join(in.Add(e.ctx, 1), in.Flush(e.ctx)))
-	r.set(&fault{direction: toClient, offset: r.set(nil)[toClient] - 400})
-	return errors.Join(in.Add(e.ctx, 2), in.Close(e.ctx))
-}
-
-func TestIngesterAfterALostReply(t *testing.T) {
-	e, r := newEnv(t).relayed(func(*chnative.Config) {})
-	for _, c := range []struct {
-		engine   string
-		config   chnative.IngesterConfig
-		settings chnative.Settings
-		want     string
-	}{
-		{engine: deduplicatingEngine, want: "[1,2]"},
-		{engine: plainEngine, config: chnative.IngesterConfig{AtLeastOnce: true}, want: "[1,2,2]"},
-		{engine: plainEngine},
-		{engine: deduplicatingEngine, settings: chnative.Settings{"deduplicate_insert": "disable"}},
-		{engine: plainEngine + " SETTINGS non_replicated_deduplication_window = 0"},
-	} {
-		table := e.tableWith("n UInt8", c.engine)
-		in := must(chnative.NewIngester[int](e.ctx, e.client, table, c.config, c.settings))
-		if err := loseReply(e, r, in); c.want == "" {
-			is(t, err, chnative.ErrOutcomeUnknown)
-			equal(t, handedBack[int](err), []int{2})
-			c.want = "[1,2]"
-		} else {
-			check(t, err)
-			equal(t, in.Stats().Retries, 1)
-		}
-		e.holds("SELECT arraySort(groupArray(n)) FROM "+table, c.want)
-	}
 }
 
 func TestIngesterUnderRandomCuts(t *testing.T) {

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"sync"
@@ -32,10 +31,13 @@ func run(ctx context.Context, dsn string) error {
 	if err := client.Exec(ctx, createLogs); err != nil {
 		return err
 	}
-	logs, err := chnative.NewIngester[line](ctx, client, "logs", chnative.IngesterConfig{OnUndelivered: spill})
+	logs, err := chnative.NewIngester[line](ctx, client, "logs", chnative.IngesterConfig{})
 	if err != nil {
 		return err
 	}
+	logs.OnUndelivered(func(lines []line, err error) {
+		log.Printf("save these elsewhere: %v (%v)", lines, err)
+	})
 
 	working, stop := context.WithTimeout(ctx, time.Second)
 	defer stop()
@@ -65,9 +67,3 @@ func run(ctx context.Context, dsn string) error {
 // The deduplication window lets the ingester repeat an insert whose reply was lost.
 const createLogs = `CREATE TABLE logs (at DateTime64(6), worker UInt8, text String)
 	ENGINE = MergeTree ORDER BY at SETTINGS non_replicated_deduplication_window = 1000`
-
-func spill(err error) {
-	if undelivered, ok := errors.AsType[*chnative.UndeliveredError[line]](err); ok {
-		log.Printf("save these elsewhere: %v (%v)", undelivered.Rows, undelivered.Err)
-	}
-}

@@ -10,7 +10,7 @@ import (
 
 const (
 	codeViolatedConstraint proto.Code = 469
-	codeTooManyParts                  = proto.CodeTooManyParts
+	codeNoZooKeeper        proto.Code = 225
 )
 
 // valueCodes are the errors of an expression, such as a DEFAULT, that fails on
@@ -29,7 +29,7 @@ func BlamesRows(err error) bool {
 	if !ok {
 		return false
 	}
-	if server.Code == codeTooManyParts {
+	if server.Code == proto.CodeTooManyParts {
 		return strings.Contains(server.Message, "Too many partitions")
 	}
 	return server.Code == codeViolatedConstraint || slices.Contains(valueCodes, server.Code)
@@ -48,9 +48,9 @@ func (r *Report) StoredNothing(err *proto.ServerError) bool {
 		return false
 	}
 	switch {
-	case err.Code == codeViolatedConstraint || err.Code == codeTooManyParts:
+	case err.Code == codeViolatedConstraint || err.Code == proto.CodeTooManyParts:
 		return true // these are checked before anything is written
-	case err.Code == proto.CodeTableIsReadOnly:
+	case err.Code == proto.CodeTableIsReadOnly || err.Code == codeNoZooKeeper:
 		return t.partitionKey == "" && len(t.views) == 0
 	}
 	// The sorting key is computed for one partition after another.
