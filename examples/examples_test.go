@@ -13,6 +13,7 @@ import (
 func TestEveryExampleRuns(t *testing.T) {
 	outputs := map[string]string{
 		"batch":      "stored: [{north 40} {south 55}]",
+		"consumer":   "committed offset 500000",
 		"copy":       "] 3000000 of 3000000 rows\ncopied 3000000 rows",
 		"ingester":   "lines lost: 0 of",
 		"json":       `{2 {"gift":{"wrapped":true},"total":3}}`,
