@@ -270,8 +270,10 @@ func testChangedTables(f *farm) {
 	// The local tables alone change.
 	f.everywhere("ALTER TABLE %s MODIFY COLUMN color String", local)
 	check(f, chnative.Insert(f.ctx, f.cluster, table, []row{{2, "blue"}, {3, "red"}}))
-	f.node(2).holds("SELECT groupArray(color) FROM "+local, "['red','red']")
-	f.node(0).holds("SELECT groupArray(color) FROM "+local, "['blue','blue']")
+	f.isIndirect(table, "column color is a String")
+	// The server chooses either replica.
+	colors := f.onEach("SELECT color FROM %s WHERE id > 1", local)
+	equal(f, []string{colors[0] + colors[1], colors[2] + colors[3]}, []string{"blue", "red"})
 }
 
 func testCallbacksOfShards(f *farm) {
