@@ -8,6 +8,7 @@ require (
 	github.com/ClickHouse/ch-go v0.76.0
 	github.com/ClickHouse/clickhouse-go/v2 v2.53.0
 	github.com/google/uuid v1.6.0
+	github.com/chnative/chnative/chcluster v0.1.0
 	github.com/chnative/chnative/chtest v0.1.0
 	github.com/shopspring/decimal v1.6.0
 	golang.org/x/sys v0.50.0
@@ -26,6 +27,7 @@ require (
 	github.com/containerd/platforms v0.2.1 // indirect
 	github.com/cpuguy83/dockercfg v0.3.2 // indirect
 	github.com/creack/pty v1.1.24 // indirect
+	github.com/dchest/siphash v1.2.3 // indirect
 	github.com/distribution/reference v0.6.0 // indirect
 	github.com/dmarkham/enumer v1.7.2 // indirect
 	github.com/docker/go-connections v0.8.2 // indirect
@@ -65,6 +67,7 @@ require (
 	github.com/testcontainers/testcontainers-go v0.45.0 // indirect
 	github.com/tklauser/go-sysconf v0.4.0 // indirect
 	github.com/tklauser/numcpus v0.12.0 // indirect
+	github.com/twmb/murmur3 v1.2.2 // indirect
 	github.com/yusufpapurcu/wmi v1.2.4 // indirect
 	go.opentelemetry.io/auto/sdk v1.2.1 // indirect
 	go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp v0.69.0 // indirect
@@ -84,3 +87,5 @@ require (
 replace github.com/chnative/chnative => ../
 
 replace github.com/chnative/chnative/chtest => ../chtest
+
+replace github.com/chnative/chnative/chcluster => ../chcluster

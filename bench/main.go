@@ -77,6 +77,7 @@ func main() {
 	measureLinks(b, logs)
 	measureLinks(b, metrics)
 	measureServices(b)
+	measureCluster(b)
 	countTrips(b)
 
 	printLosses(b.results)
