@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/statement"
 	"github.com/chnative/chnative/internal/transport"
@@ -37,29 +38,36 @@ func (c *connection) Close() error {
 	return nil
 }
 
-func (c *connection) Ping(ctx context.Context) error { return badIfLost(c.conn.Ping(ctx)) }
+func (c *connection) Ping(ctx context.Context) error { return badIfUnsent(c.conn.Ping(ctx), nil) }
 
 func (c *connection) IsValid() bool { return c.conn.Idle() }
 
 // ResetSession keeps the session, since tools count on their SET and USE. A dead
 // socket without one needs no check here: the next statement replaces it.
 func (c *connection) ResetSession(ctx context.Context) error {
+	c.conn.Reassign()
 	if !c.conn.SessionChanged() {
 		return nil
 	}
-	return badIfLost(c.conn.Connect(ctx))
+	return badIfUnsent(c.conn.Connect(ctx), nil)
 }
 
-// badIfLost makes database/sql drop the connection. Nothing has been sent then.
-func badIfLost(err error) error {
-	if errors.Is(err, transport.ErrSessionLost) {
+// badIfUnsent makes database/sql drop the connection and run the statement on
+// another, if nothing was sent. A reader among the arguments may have been used up.
+func badIfUnsent(err error, args []any) error {
+	if (errors.Is(err, transport.ErrSessionLost) || transport.NotSent(err)) && !statement.HasReader(args) {
 		return fmt.Errorf("%w: %w", driver.ErrBadConn, err)
 	}
 	return err
 }
 
 // CheckNamedValue takes every value as it is: what it must become depends on the column.
-func (c *connection) CheckNamedValue(*driver.NamedValue) error { return nil }
+func (c *connection) CheckNamedValue(arg *driver.NamedValue) error {
+	if probe, ok := arg.Value.(*connectionProbe); ok {
+		probe.found = c
+	}
+	return nil
+}
 
 // arguments returns a list that is valid until the next call.
 func (c *connection) arguments(named []driver.NamedValue) []any {
@@ -96,7 +104,7 @@ func (c *connection) exec(ctx context.Context, s *statement.Statement, args []dr
 		written, err = c.execNow(ctx, s, given)
 	}
 	if err != nil {
-		return nil, badIfLost(err)
+		return nil, badIfUnsent(err, given)
 	}
 	return driver.RowsAffected(written), nil
 }
@@ -120,15 +128,17 @@ func (c *connection) query(ctx context.Context, s *statement.Statement, args []d
 		return nil, err
 	}
 	r := new(rows)
+	r.reader.TimeUnit = transport.Value[rowcodec.Options](&options).TimeUnit
 	r.keepExtras(&options)
 	err = c.inOrder(ctx, s, func() (err error) {
-		if r.result, _, err = s.Query(ctx, c.conn, values, options); r.result == nil {
+		r.result, _, err = s.Query(ctx, c.conn, values, options)
+		if r.result == nil {
 			return err
 		}
 		return r.start()
 	})
 	if err != nil {
-		return nil, badIfLost(err)
+		return nil, badIfUnsent(err, values)
 	}
 	return r, nil
 }
@@ -142,7 +152,9 @@ func (c *connection) inOrder(ctx context.Context, s *statement.Statement, run fu
 		return err
 	}
 	err := run()
-	c.tx.wrote = c.tx.wrote || err == nil && s.Effect != sqltext.Scopes || errors.Is(err, transport.ErrOutcomeUnknown)
+	if err == nil && s.Effect.ChangesData() || errors.Is(err, transport.ErrOutcomeUnknown) {
+		c.tx.wrote = true
+	}
 	return err
 }
 

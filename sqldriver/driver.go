@@ -32,11 +32,11 @@ func init() { sql.Register("clickhouse-native", nativeDriver{}) }
 type nativeDriver struct{}
 
 func (d nativeDriver) Open(dsn string) (driver.Conn, error) {
-	c, err := d.OpenConnector(dsn)
+	opened, err := d.OpenConnector(dsn)
 	if err != nil {
 		return nil, err
 	}
-	return c.Connect(context.Background())
+	return opened.Connect(context.Background())
 }
 
 func (nativeDriver) OpenConnector(dsn string) (driver.Connector, error) {
@@ -75,10 +75,28 @@ func Rows[T any](rows []T) any { return statement.Slice[T](rows) }
 
 // Conn gives the typed API to the connection that [sql.Conn.Raw] passes to its
 // function. It must not be used after that function returns.
+//
+// It sees through wrappers of the driver, such as otelsql, that have a method
+// Raw or Unwrap or that pass on [driver.NamedValueChecker]. What runs on the
+// result bypasses them.
 func Conn(driverConn any) (*chnative.Conn, error) {
-	c, ok := driverConn.(*connection)
-	if !ok {
-		return nil, fmt.Errorf("%T is not a connection of the clickhouse-native driver", driverConn)
+	switch c := driverConn.(type) {
+	case *connection:
+		return chnative.NewConn(c.conn), nil
+	case interface{ Raw() driver.Conn }:
+		return Conn(c.Raw())
+	case interface{ Unwrap() driver.Conn }:
+		return Conn(c.Unwrap())
+	case driver.NamedValueChecker:
+		var probe connectionProbe
+		_ = c.CheckNamedValue(&driver.NamedValue{Ordinal: 1, Value: &probe}) // another driver's refuses it
+		if probe.found != nil {
+			return Conn(probe.found)
+		}
 	}
-	return chnative.NewConn(c.conn), nil
+	return nil, fmt.Errorf("%T is not a connection of the clickhouse-native driver", driverConn)
 }
+
+// A connectionProbe is an argument that the connection fills in when it checks it.
+// Wrappers must pass that call on, or no slice or option would reach the driver.
+type connectionProbe struct{ found *connection }

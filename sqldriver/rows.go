@@ -1,30 +1,27 @@
 package sqldriver
 
 import (
-	"cmp"
 	"database/sql/driver"
 	"io"
 	"math"
 	"reflect"
 
-	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/sqlvalue"
+	"github.com/chnative/chnative/internal/statement"
 	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 )
 
 // rows serves a result, and then its totals and its extremes as further result sets.
 type rows struct {
-	result *transport.Result // nil once the first set has been read
+	result *statement.Result // nil once the first set has been read
 	extras []*native.Block
 
 	names []string
 	types []*native.Type
 
-	cells convert.Cells
-	row   int // in the current block, which has size rows
-	size  int
-
-	values values
+	reader  sqlvalue.Reader
+	serving bool
 }
 
 var (
@@ -62,36 +59,49 @@ func (r *rows) start() error {
 }
 
 func (r *rows) describe(b *native.Block) {
-	r.names, r.types = make([]string, len(b.Fields)), make([]*native.Type, len(b.Fields))
+	r.names = make([]string, len(b.Fields))
+	r.types = make([]*native.Type, len(b.Fields))
 	for i, f := range b.Fields {
-		r.names[i], r.types[i] = f.Name, f.Column.Type()
+		r.names[i] = f.Name
+		r.types[i] = f.Column.Type()
 	}
-	r.enter(b)
-}
-
-func (r *rows) enter(b *native.Block) {
-	r.values.drop()
-	r.cells.Start(b)
-	r.row, r.size = -1, b.Rows()
+	r.reader.Start(b)
 }
 
 func (r *rows) advance() error {
-	for r.row++; r.row >= r.size; r.row++ {
+	for !r.reader.Next() {
 		if r.result == nil {
 			return io.EOF
 		}
-		block, err := r.result.Next()
-		if block == nil {
-			r.result = nil
-			return cmp.Or(err, io.EOF)
+		if err := r.nextBlock(); err != nil {
+			return err
 		}
-		r.enter(block)
 	}
 	return nil
 }
 
+func (r *rows) nextBlock() error {
+	r.reader.Start(nil)
+	block, err := r.result.Next()
+	if block == nil {
+		r.result = nil
+		return err
+	}
+	r.reader.Start(block)
+	return nil
+}
+
+func (r *rows) Next(dest []driver.Value) error {
+	if err := r.advance(); err != nil {
+		return err
+	}
+	r.startServing()
+	return r.reader.Values(0, dest)
+}
+
 func (r *rows) Close() error {
-	r.unlist()
+	r.stopServing()
+	r.reader.Start(nil)
 	if r.result == nil {
 		return nil
 	}
@@ -102,8 +112,7 @@ func (r *rows) HasNextResultSet() bool { return r.result != nil || len(r.extras)
 
 func (r *rows) NextResultSet() error {
 	for r.result != nil {
-		r.row = r.size
-		if err := r.advance(); err != nil && err != io.EOF { //nolint:errorlint // advance returns it bare
+		if err := r.nextBlock(); err != nil {
 			return err
 		}
 	}
@@ -119,7 +128,7 @@ func (r *rows) Columns() []string { return r.names }
 
 func (r *rows) ColumnTypeDatabaseTypeName(i int) string { return r.types[i].String() }
 
-func (r *rows) ColumnTypeScanType(i int) reflect.Type { return convert.ScanType(r.types[i]) }
+func (r *rows) ColumnTypeScanType(i int) reflect.Type { return sqlvalue.ScanType(r.types[i]) }
 
 func (r *rows) ColumnTypeNullable(i int) (nullable, ok bool) { return r.types[i].Nullable(), true }
 
@@ -133,8 +142,13 @@ func (r *rows) ColumnTypeLength(i int) (length int64, ok bool) {
 	return 0, false
 }
 
+// ColumnTypePrecisionScale describes the elements of an array.
 func (r *rows) ColumnTypePrecisionScale(i int) (precision, scale int64, ok bool) {
-	switch t := r.types[i].Base(); t.Kind {
+	t := r.types[i].Base()
+	for t.Kind == native.KindArray {
+		t = t.Elems[0].Base()
+	}
+	switch t.Kind {
 	case native.KindDecimal:
 		return int64(t.Precision), int64(t.Scale), true
 	case native.KindDateTime64, native.KindTime64:

@@ -11,18 +11,18 @@ var _ driver.RowsColumnScanner = (*rows)(nil)
 
 func (r *rows) NextRow() error { return r.advance() }
 
-// ScanColumn spares the common destinations a trip through an interface. The
-// results are those of Next and database/sql's own conversions.
+// ScanColumn spares the common destinations a trip through an interface.
 func (r *rows) ScanColumn(ctx driver.ScanContext, column int, dest any) error {
-	if r.cells.Assign(column, r.row, dest) {
+	if r.reader.Assign(column, dest) {
 		return nil
 	}
 	if s, ok := dest.(scanner); ok {
-		return r.cells.Convert(column, r.row, s.dest)
+		return r.reader.Scan(column, s.dest)
 	}
-	value, err := r.value(column)
-	if err != nil {
+	r.startServing()
+	var value [1]driver.Value
+	if err := r.reader.Values(column, value[:]); err != nil {
 		return err
 	}
-	return sql.ConvertAssign(ctx, dest, value)
+	return sql.ConvertAssign(ctx, dest, value[0])
 }

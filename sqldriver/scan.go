@@ -6,8 +6,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/sqlvalue"
 )
+
+// A BigInt is what an integer of 128 or 256 bits is in an any. It converts to a
+// big.Int, prints and marshals as a *big.Int does, and its Int method returns one.
+type BigInt = sqlvalue.BigInt
 
 // Scan wraps a pointer for [sql.Rows.Scan], which then fills it by the rules of
 // package chnative: arrays into slices of any fitting type, tuples and JSON into
@@ -16,60 +20,43 @@ func Scan(dest any) sql.Scanner { return scanner{dest} }
 
 type scanner struct{ dest any }
 
-// Through Next, a Scanner is handed a bare value, which has lost its column's
-// type. But each value is a box of its own, so it can be traced back among the
-// open results, and converted from the column itself.
+// Before Go 1.27, and under a wrapper of the driver, a Scanner gets only a bare
+// value: an enum's name without its number, a map without its order. Each value
+// is a box of its own, though, so it can be traced to the result that served it.
 var (
-	open     sync.Map // of *rows
-	lastUsed atomic.Pointer[rows]
+	serving  sync.Map // of *sqlvalue.Reader: the open results that have served a bare value
+	lastUsed atomic.Pointer[sqlvalue.Reader]
 )
 
-func (r *rows) list() {
-	r.values.listed = true
-	open.Store(r, nil)
+func (r *rows) startServing() {
+	if !r.serving {
+		r.serving = true
+		serving.Store(&r.reader, nil)
+	}
 }
 
-func (r *rows) unlist() {
-	if r.values.listed {
-		open.Delete(r)
-		lastUsed.CompareAndSwap(r, nil)
+func (r *rows) stopServing() {
+	if r.serving {
+		serving.Delete(&r.reader)
+		lastUsed.CompareAndSwap(&r.reader, nil)
 	}
 }
 
 func (s scanner) Scan(src any) error {
 	if src == nil {
-		return convert.StoreNull(s.dest)
+		return sqlvalue.ScanNull(s.dest)
 	}
-	r := lastUsed.Load()
-	column := r.columnOf(src)
-	if column < 0 {
-		for candidate := range open.Range {
-			r = candidate.(*rows)
-			if column = r.columnOf(src); column >= 0 {
-				lastUsed.Store(r)
-				break
-			}
+	if reader := lastUsed.Load(); reader != nil {
+		if found, err := reader.ScanServed(src, s.dest); found {
+			return err
 		}
 	}
-	if column < 0 {
-		return errors.New("sqldriver.Scan works only on the rows of the clickhouse-native driver")
-	}
-	return r.cells.Convert(column, r.row, s.dest)
-}
-
-// columnOf returns the column of the current row that value came from, or -1.
-func (r *rows) columnOf(value any) int {
-	if r == nil {
-		return -1
-	}
-	v := &r.values
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	row := int(v.current.Load())
-	for i, c := range v.columns {
-		if row >= c.first && row-c.first < len(c.values) && convert.SameBox(c.values[row-c.first], value) {
-			return i
+	for key := range serving.Range {
+		reader := key.(*sqlvalue.Reader)
+		if found, err := reader.ScanServed(src, s.dest); found {
+			lastUsed.Store(reader)
+			return err
 		}
 	}
-	return -1
+	return errors.New("sqldriver.Scan works only on the rows of the clickhouse-native driver")
 }

@@ -39,7 +39,7 @@ func (t *transaction) flush(ctx context.Context) error {
 	if t.lost != nil {
 		return t.lost
 	}
-	stored, err := t.pending.Send(ctx, t.connection.conn)
+	stored, err := t.pending.Send(ctx)
 	t.wrote = t.wrote || stored != nil || errors.Is(err, transport.ErrOutcomeUnknown)
 	if err != nil && stored != nil {
 		// A retry of the whole transaction would store those again.
@@ -55,7 +55,8 @@ func (t *transaction) Commit() error {
 }
 
 func (t *transaction) Rollback() error {
-	if t.connection.tx = nil; t.wrote {
+	t.connection.tx = nil
+	if t.wrote {
 		return errors.New("cannot roll back: the transaction has run a write other than a prepared INSERT, and ClickHouse keeps that and the rows before it")
 	}
 	return nil

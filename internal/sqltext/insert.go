@@ -19,8 +19,9 @@ type Insert struct {
 	// Table is the table's name, or the call of a table function if Function is set.
 	Table    Span
 	Function bool
-	// Listed says whether a list of columns follows the table.
-	Listed bool
+	// Listed says whether a list of columns follows the table, up to ListEnd.
+	Listed  bool
+	ListEnd int
 	// HeadLen is the length of the text before VALUES or FORMAT, to the end of its last token.
 	HeadLen int
 	// Input says that the rows feed the input() table function.
@@ -44,6 +45,10 @@ func (l *Lexer) insert() (insert Insert, ok bool) {
 	}
 	l.target(&insert)
 	insert.Listed = l.Peek().Is("(") && !l.opensQuery()
+	if insert.Listed {
+		l.nextOutside()
+		insert.ListEnd = l.pos
+	}
 	query := false
 	for {
 		insert.HeadLen = l.pos

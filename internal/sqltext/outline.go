@@ -24,10 +24,12 @@ type node struct {
 
 // NewOutline outlines sql, given its [Placeholders].
 func NewOutline(sql string, placeholders []Placeholder) *Outline {
-	o := &Outline{places: make([]int, 0, len(placeholders))}
+	const usualTokenLen = 3
+	code := sql[:codeLen(sql)]
+	o := &Outline{nodes: make([]node, 0, min(len(code)/usualTokenLen+2, 256)), places: make([]int, 0, len(placeholders))}
 	parent := -1
 	var betweens []int // the parent of each BETWEEN that lacks its AND
-	l := NewLexer(sql[:codeLen(sql)])
+	l := NewLexer(code)
 	for t := l.Next(); t.Kind != End; t = l.Next() {
 		i := len(o.nodes)
 		n := node{Token: t, placeholder: -1, parent: parent, partner: -1}

@@ -69,7 +69,10 @@ func (o *Outline) role(first, last int) Role {
 	case before.IsAny("+", "-") && o.at(first-2).endsOperand(), before.IsAny("STEP", "STALENESS"):
 		return Added
 	case before.Is("=") && o.at(first-3).IsAny("(", ",") && o.isTableCall(o.at(first).parent):
-		return Passed
+		if next.IsAny(",", ")") {
+			return Passed
+		}
+		return Operand
 	case before.compares(), before.bound, before.Is("FROM") && o.at(first-2).Is("DISTINCT"):
 		return Compared
 	case next.compares(), next.Is("NOT") && o.at(last+2).compares():

@@ -3,191 +3,214 @@ package statement
 import (
 	"bytes"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
+	"strings"
 
-	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/internal/sqlvalue"
 	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 )
 
-// A binder puts one call's values in a statement's placeholders.
+// A binder is one run of a statement.
 type binder struct {
 	*Statement
+	ctx     context.Context
 	conn    *transport.Conn
 	options *transport.Options
-	// values has the argument of each placeholder.
-	values []any
-	zone   string
+
+	form form
+	// args has the argument of each placeholder, or is nil if the text is to stay as it is.
+	args []any
+	// rows has the arguments that are an INSERT's rows: one row's values, typed Rows, or a file.
+	rows []any
+
+	// inline has parameters written into the text, and not sent beside it.
+	inline bool
 	sent   map[string]string // the parameters so far
+	// session is an empty block with the time zone and the JSON escaping in force.
+	session   *native.Block
+	oldServer bool
+	advice    string
 }
 
-func (s *Statement) newBinder(c *transport.Conn, args []any, options *transport.Options) (binder, error) {
-	values, err := s.resolve(args)
-	return binder{Statement: s, conn: c, options: options, values: values}, err
+// connect learns what the spelling of values depends on. It asks the server nothing.
+func (b *binder) connect() error {
+	if b.session != nil {
+		return nil
+	}
+	session := new(native.Block)
+	if err := b.conn.Stamp(b.ctx, session, b.SQL, b.options); err != nil {
+		return err
+	}
+	session.Location = nil // it is for showing times, not for reading them
+	b.session = session
+	server := b.conn.Server()
+	b.oldServer = server.Major < 21 || server.Major == 21 && server.Minor < 9
+	return nil
 }
 
-// resolve returns the argument of each placeholder. Each argument must be used.
-func (s *Statement) resolve(args []any) ([]any, error) {
-	placeholders := s.scan()
-	if len(args) == len(placeholders) && s.inOrder(args) {
-		return args, nil
+// convert converts a value for a column or a parameter.
+func (b *binder) convert(value any, to sqlvalue.Target) (*sqlvalue.Value, error) {
+	if err := b.connect(); err != nil {
+		return nil, err
 	}
-	var positional []int
-	named := map[string]int{}
-	for i, arg := range args {
-		if arg, ok := arg.(sql.NamedArg); !ok {
-			positional = append(positional, i)
-		} else if _, repeated := named[arg.Name]; repeated {
-			return nil, fmt.Errorf("argument %q is given twice", arg.Name)
-		} else {
-			named[arg.Name] = i
-		}
-	}
-	values, used := make([]any, len(placeholders)), make([]bool, len(args))
-	for i, p := range placeholders {
-		at, found := named[p.Name]
-		switch {
-		case p.Name != "" && found:
-			values[i] = args[at].(sql.NamedArg).Value
-		case p.Name != "":
-			return nil, fmt.Errorf("no argument for %s: pass sql.Named(%q, value)", s.SQL[p.Pos:p.End], p.Name)
-		case p.Index < 0 || p.Index >= len(positional):
-			return nil, fmt.Errorf("no argument for the %s at offset %d: there are %d without a name", s.SQL[p.Pos:p.End], p.Pos, len(positional))
-		default:
-			at = positional[p.Index]
-			values[i] = args[at]
-		}
-		used[at] = true
-	}
-	if i := slices.Index(used, false); i >= 0 {
-		if arg, ok := args[i].(sql.NamedArg); ok {
-			return nil, fmt.Errorf("argument %q has no placeholder", arg.Name)
-		}
-		return nil, fmt.Errorf("argument %d of %d has no placeholder", i+1, len(args))
-	}
-	return values, nil
+	to.Session = b.session
+	to.TimeUnit = transport.Value[rowcodec.Options](b.options).TimeUnit
+	return sqlvalue.Convert(value, to)
 }
 
-func (s *Statement) inOrder(args []any) bool {
-	for i, p := range s.placeholders {
-		if _, named := args[i].(sql.NamedArg); named || p.Name != "" || p.Index != i {
-			return false
-		}
-	}
-	return true
-}
-
-// connect learns the zone in which parameters given as text are read.
-func (b *binder) connect(ctx context.Context) (err error) {
-	if slices.ContainsFunc(b.placeholders, func(p sqltext.Placeholder) bool { return p.Type != "" }) {
-		b.zone, err = b.conn.TimeZone(ctx, b.SQL, b.options.Settings)
-	}
-	return err
-}
-
-// bind returns a span of the statement with its placeholders filled.
-func (b *binder) bind(span sqltext.Span) (string, error) {
-	out, err := b.appendBound(make([]byte, 0, span.End-span.Pos+16*len(b.values)), span)
-	return string(out), err
-}
-
+// appendBound appends a span of the statement with its placeholders filled.
 func (b *binder) appendBound(out []byte, span sqltext.Span) (_ []byte, err error) {
-	for i := b.firstFrom(span.Pos); i < len(b.placeholders) && b.placeholders[i].End <= span.End; i++ {
+	first, end := b.within(span)
+	if first < end {
+		if err := b.connect(); err != nil {
+			return nil, err
+		}
+	}
+	for i := first; i < end; i++ {
 		p := b.placeholders[i]
-		if out, span.Pos = append(out, b.SQL[span.Pos:p.Pos]...), p.End; p.Type != "" {
-			out, err = b.appendParameter(out, p, b.values[i])
+		out = append(out, b.SQL[span.Pos:p.Pos]...)
+		span.Pos = p.End
+		if p.Type != "" {
+			out, err = b.appendParameter(out, i)
 		} else {
-			out, err = appendLiteral(out, b.use(i), b.values[i])
+			out, err = b.appendLiteral(out, i)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("argument for the %s at offset %d: %w", b.SQL[p.Pos:p.End], p.Pos, err)
+			return nil, b.blame(i, err)
 		}
 	}
 	return append(out, b.SQL[span.Pos:span.End]...), nil
 }
 
-// appendLiteral keeps the value apart from its neighbours: without the spaces,
-// -3 after a minus would start a comment.
-func appendLiteral(out []byte, p sqltext.Use, value any) (_ []byte, err error) {
-	open, end := byte(' '), byte(' ')
-	if p.Set == sqltext.BareSet {
-		open, end = '(', ')'
+// blame names the placeholder that err is about.
+func (b *binder) blame(i int, err error) error { return fmt.Errorf("%s: %w", b.describe(i), err) }
+
+func (b *binder) describe(i int) string {
+	p := b.placeholders[i]
+	return fmt.Sprintf("argument for the %s at offset %d", b.SQL[p.Pos:p.End], p.Pos)
+}
+
+const typeAdvice = "to give an argument the column's type, write {name:Type} and pass sql.Named"
+
+func (b *binder) appendLiteral(out []byte, i int) ([]byte, error) {
+	literal := sqlvalue.Literal{Use: b.outlined().Use(i), OldServer: b.oldServer}
+	if literal.Set == sqltext.BareSet {
+		out = append(out, '(')
 	}
+	out, err := appendApart(out, func(out []byte) ([]byte, error) { return literal.Append(out, b.args[i]) })
+	if literal.Set == sqltext.BareSet {
+		out = append(out, ')')
+	}
+	// One piece of advice for each of a few arguments is enough.
+	const mostAdvice = 500
+	if b.advice == "" {
+		b.advice = typeAdvice
+	}
+	if literal.Advice != "" && len(b.advice) < mostAdvice {
+		b.advice += "; " + b.describe(i) + ": " + literal.Advice
+	}
+	return out, err
+}
+
+// appendApart appends a value so that it cannot change the tokens around it.
+// Without the spaces, -3 after a minus would start a comment. And a $ could close
+// a heredoc that a name such as $a$b, earlier in the SQL, seems to open.
+func appendApart(out []byte, value func([]byte) ([]byte, error)) ([]byte, error) {
 	start := len(out)
-	out, err = convert.AppendLiteral(append(out, open), value, p.Set != sqltext.NotSet)
-	return append(hideDollars(out, start), end), err
-}
-
-// hideDollars escapes each $ in the literals of out[start:]. Otherwise a value
-// could close a heredoc that a name such as $a$b, earlier in the SQL, seems to open.
-func hideDollars(out []byte, start int) []byte {
-	if bytes.IndexByte(out[start:], '$') < 0 {
-		return out
-	}
-	return append(out[:start], bytes.ReplaceAll(out[start:], []byte("$"), []byte(`\x24`))...)
-}
-
-// appendParameter sends a value beside the SQL, and appends what refers to it.
-func (b *binder) appendParameter(out []byte, p sqltext.Placeholder, value any) ([]byte, error) {
-	text, reference, err := b.parameter(p, value)
+	out, err := value(append(out, ' '))
 	if err != nil {
 		return nil, err
 	}
-	if earlier, seen := b.sent[p.Name]; !seen {
-		if b.sent == nil {
-			b.sent = map[string]string{}
-		}
-		b.sent[p.Name] = text
-		b.options.Parameters = append(b.options.Parameters, transport.Parameter{Name: p.Name, Value: text})
-	} else if earlier != text {
-		return nil, errors.New("it also has another type, for which the value is written differently")
+	if bytes.IndexByte(out[start:], '$') >= 0 {
+		out = append(out[:start], bytes.ReplaceAll(out[start:], []byte("$"), []byte(`\x24`))...)
 	}
-	return append(out, reference...), nil
+	return append(out, ' '), nil
 }
 
-// parameter returns the text of a value, and the SQL that reads that text as p's type.
-func (b *binder) parameter(p sqltext.Placeholder, value any) (text string, reference []byte, err error) {
-	reference = []byte(b.SQL[p.Pos:p.End])
-	if p.Type == "Identifier" {
-		name := reflect.ValueOf(value)
-		if name.Kind() != reflect.String || name.String() == "" {
-			return "", nil, errors.New("an Identifier must be a string that is not empty")
+const identifier = "Identifier"
+
+// appendParameter sends a value beside the SQL, and appends what refers to it.
+func (b *binder) appendParameter(out []byte, i int) ([]byte, error) {
+	p := b.placeholders[i]
+	if p.Type == identifier {
+		name := reflect.ValueOf(b.args[i])
+		switch {
+		case name.Kind() != reflect.String || name.String() == "":
+			return nil, errors.New("an Identifier must be a string that is not empty")
+		case b.inline:
+			return appendApart(out, func(out []byte) ([]byte, error) { return append(out, sqltext.QuoteName(name.String())...), nil })
 		}
-		return name.String(), reference, nil
+		return append(out, b.SQL[p.Pos:p.End]...), b.send(p.Name, name.String())
 	}
-	arg, err := b.declaredArgument(p, value)
+	value, err := b.declared(i)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	if convert.Ambiguous(arg.Type()) && b.Effect != sqltext.Reads {
-		file, err := arg.Native()
-		return string(sqltext.AppendEscaped(nil, file, 0)), convert.AppendFromNative(nil, fmt.Appendf(nil, "{%s:String}", p.Name), arg.Type()), err
+	if b.inline && b.form == asTuples {
+		return appendApart(out, value.AppendSQL)
 	}
-	if member := arg.Member(); member != nil {
-		// A Variant of one member leaves the server nothing to guess.
-		only := sqltext.AppendString(nil, fmt.Sprintf("Variant(%v)", member))
-		reference = fmt.Appendf(nil, " CAST(CAST({%s:%v}, %s), %s)", p.Name, member, only, sqltext.AppendString(nil, p.Type))
+	field, expression, err := value.Parameter(p.Name, b.Effect == sqltext.Reads)
+	if err != nil {
+		return nil, err
 	}
-	text, err = arg.Parameter()
-	return text, reference, err
+	if expression == nil {
+		out = append(out, b.SQL[p.Pos:p.End]...)
+	} else {
+		out = append(append(out, ' '), expression...)
+	}
+	return out, b.send(p.Name, field)
 }
 
-func (b *binder) declaredArgument(p sqltext.Placeholder, value any) (*convert.Argument, error) {
+func (b *binder) send(name, field string) error {
+	earlier, seen := b.sent[name]
+	switch {
+	case seen && earlier != field:
+		return errors.New("it also has another type, for which the value is written differently")
+	case seen:
+		return nil
+	case b.sent == nil:
+		b.sent = map[string]string{}
+	}
+	b.sent[name] = field
+	b.options.Parameters = append(b.options.Parameters, transport.Parameter{Name: name, Value: field})
+	return nil
+}
+
+// declared converts the argument of a {name:Type} to that type.
+func (b *binder) declared(i int) (*sqlvalue.Value, error) {
+	p := b.placeholders[i]
 	t, err := native.ParseType(p.Type)
 	if err != nil {
 		return nil, err
 	}
-	return convert.NewArgument(p.Name, t, value, b.zone, true)
+	return b.convert(b.args[i], sqlvalue.Target{Name: p.Name, Type: t})
 }
 
-func (s *Statement) use(placeholder int) sqltext.Use {
-	if s.outline == nil {
-		s.outline = sqltext.NewOutline(s.SQL, s.scan())
+// value returns the Go value that a placeholder stands for.
+func (b *binder) value(i int) (any, error) {
+	if b.placeholders[i].Type == "" {
+		return b.args[i], nil
 	}
-	return s.outline.Use(placeholder)
+	value, err := b.declared(i)
+	if err != nil {
+		return nil, err
+	}
+	return value.Go()
+}
+
+// bindNames binds a span that names a table, with each Identifier written out.
+func (b *binder) bindNames(span sqltext.Span) (string, error) {
+	if first, end := b.within(span); first == end {
+		return strings.TrimSpace(b.SQL[span.Pos:span.End]), nil
+	}
+	outer := b.inline
+	b.inline = true
+	out, err := b.appendBound(nil, span)
+	b.inline = outer
+	return string(bytes.TrimSpace(out)), err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/transport"
+	"github.com/chnative/chnative/native"
 )
 
 func tokens(sql string) (all []sqltext.Token) {
@@ -30,20 +31,23 @@ func FuzzBind(f *testing.F) {
 		for _, placeholder := range []string{"?", "$1", "@a", "{a:String}"} {
 			s := Parse(before + placeholder + after)
 			span := sqltext.Span{Pos: len(before), End: len(before) + len(placeholder)}
-			// A set gains brackets, and a space before an @ changes only what this lexer calls it.
-			if found := s.scan(); len(found) != 1 || found[0].Span != span || s.use(0).Set == sqltext.BareSet || strings.HasPrefix(after, "@") {
+			// A set gains brackets, a float in one is text, and a space before an @ changes only what this lexer calls it.
+			if found := s.scan(); len(found) != 1 || found[0].Span != span || s.outlined().Use(0).Role == sqltext.Member || strings.HasPrefix(after, "@") {
 				continue
 			}
 			for _, value := range []any{text, []byte(text), integer, float} {
-				arg, options := value, new(transport.Options)
+				arg := value
+				options := new(transport.Options)
 				if s.placeholders[0].Name != "" {
 					arg = sql.Named("a", value)
 				}
-				b, err := s.newBinder(nil, []any{arg}, options)
+				args, err := s.resolve([]any{arg})
 				if err != nil {
 					t.Fatal(err)
 				}
-				bound, err := b.bind(sqltext.Span{End: len(s.SQL)})
+				b := binder{Statement: &s, options: options, args: args, session: new(native.Block)}
+				out, err := b.appendBound(nil, sqltext.Span{End: len(s.SQL)})
+				bound := string(out)
 				if err != nil || placeholder[0] == '{' && (bound != s.SQL || len(options.Parameters) != 1) {
 					t.Fatalf("%q became %q (%v)", s.SQL, bound, err)
 				}
@@ -60,7 +64,8 @@ func checkTokens(t *testing.T, template string, placeholder sqltext.Span, bound 
 	at := slices.IndexFunc(want, func(token sqltext.Token) bool { return token.Pos == placeholder.Pos })
 	sign := ""
 	if at < len(got) && got[at].Is("-") {
-		sign, got = "-", slices.Delete(got, at, at+1)
+		sign = "-"
+		got = slices.Delete(got, at, at+1)
 	}
 	if len(got) != len(want) {
 		t.Fatalf("%q became %q", template, bound)
@@ -76,7 +81,7 @@ func checkTokens(t *testing.T, template string, placeholder sqltext.Span, bound 
 	case string:
 		same = literal.Kind == sqltext.String && literal.Value() == v
 	case []byte:
-		same = literal.Kind == sqltext.String && literal.Value() == string(v)
+		same = v == nil && literal.Is("NULL") || literal.Kind == sqltext.String && literal.Value() == string(v)
 	case int64:
 		same = sign+literal.Text == strconv.FormatInt(v, 10)
 	case float64:

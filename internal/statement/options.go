@@ -1,0 +1,42 @@
+package statement
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/chnative/chnative/internal/transport"
+)
+
+// Split separates options from values, and adds the options that ctx carries.
+// It does not change args, and may return it as the values.
+func Split(ctx context.Context, args []any) (values []any, options transport.Options, err error) {
+	options, err = transport.OptionsFrom(ctx)
+	if !slices.ContainsFunc(args, isA[transport.Option]) {
+		return args, options, err
+	}
+	applied := options // a copy escapes, and only on this path
+	for _, arg := range args {
+		if option, ok := arg.(transport.Option); ok {
+			option.Apply(&applied)
+		} else {
+			values = append(values, arg)
+		}
+	}
+	return values, applied, err
+}
+
+func isA[T any](arg any) bool {
+	_, ok := arg.(T)
+	return ok
+}
+
+// Options is Split for a call that takes only options.
+func Options(ctx context.Context, list []transport.Option) (transport.Options, error) {
+	options, err := transport.OptionsFrom(ctx)
+	for _, option := range list {
+		option.Apply(&options)
+	}
+	options.Settings = maps.Clone(options.Settings) // a batch outlives the call
+	return options, err
+}
