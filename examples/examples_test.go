@@ -15,6 +15,7 @@ func TestEveryExampleRuns(t *testing.T) {
 		"batch":      "stored: [{north 40} {south 55}]",
 		"consumer":   "committed offset 500000",
 		"copy":       "] 3000000 of 3000000 rows\ncopied 3000000 rows",
+		"importer":   "sent 100%\n100000 sales on 2024-03-05",
 		"ingester":   "lines lost: 0 of",
 		"json":       `{2 {"gift":{"wrapped":true},"total":3}}`,
 		"nativefile": "imported 100000 rows",

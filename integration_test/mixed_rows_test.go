@@ -2,6 +2,7 @@ package integration
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -154,12 +155,17 @@ func TestSQLRunsOfAPreparedInsertThatDiffer(t *testing.T) {
 		fails(t, errorOf(bare.Exec(7, 256)), "out of range")
 		fails(t, errorOf(bare.Exec(7)), "1 values")
 		fails(t, errorOf(bare.Exec(7, chnative.Settings{})), "1 values")
-		fails(t, errorOf(bare.ExecContext(chnative.Context(e.ctx, chnative.Settings{"no_such_setting": 1}), 7, 8)), "no_such_setting")
 		must(swapped.Exec(10, 9))
 		must(swapped.Exec(12, 11))
 	}
 	check(t, tx.Commit())
 	e.holds("SELECT groupArray(a), countIf(b = a + 1) FROM "+table, "[1,3,5,9,11,1,3,5,9,11]\t10")
+
+	tx = must(e.db.Begin())
+	bare = must(tx.Prepare("INSERT INTO " + table))
+	must(bare.Exec(1, 2))
+	_, err := bare.ExecContext(chnative.Context(e.ctx, chnative.Settings{"no_such_setting": 1}), 7, 8)
+	fails(t, errors.Join(err, tx.Commit()), "no_such_setting")
 }
 
 func TestRowsBehindPointers(t *testing.T) {

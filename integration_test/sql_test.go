@@ -9,6 +9,7 @@ import (
 	"math/big"
 	"net"
 	"reflect"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -41,7 +42,8 @@ func TestSQLScan(t *testing.T) {
 		{"toNullable(toInt32(1))", new(int32(1))}, {"toNullable(toInt32(1))", sql.NullInt64{Int64: 1, Valid: true}}, {"toNullable(toInt32(1))", int32(1)},
 		{"NULL::Nullable(Int32)", (*int32)(nil)}, {"NULL::Nullable(Int32)", sql.Null[int32]{}}, {"NULL::Nullable(Int32)", failure{int32(0)}},
 		{"NULL::Nullable(String)", []byte(nil)}, {"NULL::Nullable(Decimal(9, 2))", decimal.NullDecimal{}}, {"NULL::Nullable(Tuple(UInt8))", failure{[]any{}}},
-		{"toInt128(1)", big.NewInt(1)}, {"toIPv4('1.2.3.4')", net.IP{1, 2, 3, 4}},
+		{"toInt128(1)", big.NewInt(1)}, {"toInt128(-1)", -1}, {"NULL::Nullable(Int128)", (*big.Int)(nil)},
+		{"toIPv4('1.2.3.4')", net.IP{1, 2, 3, 4}}, {"[toIPv4('1.2.3.4')]", []net.IP{{1, 2, 3, 4}}}, {"[[toIPv6('::1')]]", [][]net.IP{{net.IPv6loopback}}},
 		{"[1, 2]", []uint8{1, 2}}, {"['a']", []string{"a"}}, {"[1, 2]", failure{[]int{}}}, {"map('a', 1)", map[string]uint8{"a": 1}},
 		{"toInt64(1)::Dynamic", 1}, {"toDate(1)::Dynamic", time.Unix(86400, 0)},
 		{`'{"a":1}'::JSON`, `{"a":1}`}, {`'{"a":1}'::JSON`, json.RawMessage(`{"a":1}`)},
@@ -62,6 +64,12 @@ func TestSQLScan(t *testing.T) {
 		check(t, errors.Join(rows.Err(), rows.Close()))
 		equal(t, n, 600)
 	}
+
+	var wide big.Int
+	var boxed any
+	check(t, e.db.QueryRow("SELECT toInt128('-170141183460469231731687303715884105728') AS n, n").Scan(&wide, &boxed))
+	equal(t, wide.String(), "-170141183460469231731687303715884105728")
+	equal(t, []string{fmt.Sprint(boxed), string(must(json.Marshal(boxed))), boxed.(sqldriver.BigInt).Int().String()}, slices.Repeat([]string{wide.String()}, 3))
 
 	values := make([]any, 5)
 	check(t, e.db.QueryRow("SELECT toInt16(1), "+id+", toDecimal32(1.5, 1), NULL, (1, 'a')").Scan(&values[0], &values[1], &values[2], &values[3], &values[4]))
@@ -90,7 +98,7 @@ func TestSQLScanWrapperFromManyGoroutines(t *testing.T) {
 
 func TestSQLColumnTypes(t *testing.T) {
 	e := newEnv(t)
-	rows := must(e.db.Query("SELECT toUInt8(1) a, toLowCardinality(toNullable('')) b, toFixedString('', 3) c, toDecimal64(1, 2) d, now64(6, 'UTC') e, [toDate(1)] f WHERE 0"))
+	rows := must(e.db.Query("SELECT toUInt8(1) a, toLowCardinality(toNullable('')) b, toFixedString('', 3) c, toDecimal64(1, 2) d, now64(6, 'UTC') e, [toDate(1)] f, [[toDecimal32(1, 3)]] g WHERE 0"))
 	defer rows.Close()
 	var got []string
 	for _, c := range must(rows.ColumnTypes()) {
@@ -102,6 +110,7 @@ func TestSQLColumnTypes(t *testing.T) {
 	equal(t, got, []string{
 		"a UInt8 uint8 false 0 0 0\n", "b LowCardinality(Nullable(String)) *string true 9223372036854775807 0 0\n", "c FixedString(3) string false 3 0 0\n",
 		"d Decimal(18, 2) string false 0 18 2\n", "e DateTime64(6, 'UTC') time.Time false 0 6 0\n", "f Array(Date) []time.Time false 0 0 0\n",
+		"g Array(Array(Decimal(9, 3))) [][]decimal.Decimal false 0 9 3\n",
 	})
 }
 

@@ -1,19 +1,21 @@
 package integration
 
 import (
+	"database/sql/driver"
 	"errors"
 	"testing"
 	"testing/fstest"
 	"time"
 
+	"github.com/XSAM/otelsql"
 	"github.com/golang-migrate/migrate/v4"
 	migrateclickhouse "github.com/golang-migrate/migrate/v4/database/clickhouse"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
 	"github.com/jmoiron/sqlx"
 	"github.com/pressly/goose/v3"
-	gormclickhouse "gorm.io/driver/clickhouse"
-	"gorm.io/gorm"
-	"gorm.io/gorm/logger"
+
+	"github.com/chnative/chnative"
+	"github.com/chnative/chnative/sqldriver"
 )
 
 func TestSQLX(t *testing.T) {
@@ -89,29 +91,29 @@ func TestGolangMigrate(t *testing.T) {
 	e.holds("SHOW TABLES", "")
 }
 
-func TestGorm(t *testing.T) {
-	type product struct {
-		ID        uint64
-		Name      string
-		Note      *string
-		Price     float64 `gorm:"precision:9;scale:2"`
-		Sold      bool
-		CreatedAt time.Time
+func TestOtelSQL(t *testing.T) {
+	e := newEnv(t)
+	table := e.table("n UInt8, tags Array(String)")
+	type row struct {
+		N    int
+		Tags []string
 	}
-	for _, prepare := range []bool{false, true} {
-		e := newEnv(t)
-		db := must(gorm.Open(gormclickhouse.New(gormclickhouse.Config{Conn: e.db}), &gorm.Config{PrepareStmt: prepare, Logger: logger.Discard}))
-		check(t, errors.Join(db.AutoMigrate(&product{}), db.AutoMigrate(&product{})))
-		at := utc("2024-01-02T03:04:05.678Z")
-		check(t, db.Create(&product{1, "one", nil, 1.25, true, at}).Error)
-		check(t, db.CreateInBatches([]product{{ID: 2}, {ID: 3}, {ID: 4}}, 2).Error)
-		check(t, db.Transaction(func(tx *gorm.DB) error { return tx.Create(&product{ID: 5}).Error }))
-		undo := errors.New("undo")
-		is(t, db.Transaction(func(tx *gorm.DB) error { return errors.Join(tx.Create(&product{ID: 6}).Error, undo) }), undo)
-		e.holds("SELECT arraySort(groupArray(id)), sum(price) FROM products", "[1,2,3,4,5]\t1.25")
-
-		var found []product
-		check(t, db.Where("id IN ? AND created_at = ?", []int{1, 2}, at).Find(&found).Error)
-		equal(t, found, []product{{1, "one", new(""), 1.25, true, at}})
-	}
+	db := otelsql.OpenDB(must(sqldriver.NewConnector(&e.config)))
+	defer db.Close()
+	conn := must(db.Conn(e.ctx))
+	defer conn.Close()
+	must(conn.ExecContext(e.ctx, "INSERT INTO "+table+" VALUES (?, ?)", 1, []string{"a"}, chnative.Settings{"max_threads": 1}))
+	must(conn.ExecContext(e.ctx, "INSERT INTO "+table, sqldriver.Rows([]row{{2, nil}})))
+	check(t, conn.Raw(func(raw any) error {
+		// Some wrappers have no way to unwrap them.
+		sealed := struct{ driver.NamedValueChecker }{raw.(driver.NamedValueChecker)}
+		return errors.Join(
+			chnative.Insert(e.ctx, must(sqldriver.Conn(raw)), table, []row{{3, []string{"b"}}}),
+			chnative.Insert(e.ctx, must(sqldriver.Conn(sealed)), table, []row{{4, nil}}))
+	}))
+	e.holds("SELECT * FROM "+table+" ORDER BY n", "1\t['a']\n2\t[]\n3\t['b']\n4\t[]")
+	var number int
+	check(t, conn.QueryRowContext(e.ctx, "SELECT 'a'::Enum8('a' = 5)").Scan(sqldriver.Scan(&number)))
+	equal(t, number, 5)
+	fails(t, errorOf(sqldriver.Conn(struct{}{})), "not a connection")
 }

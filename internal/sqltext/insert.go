@@ -57,7 +57,7 @@ func (l *Lexer) insert() (insert Insert, ok bool) {
 		switch {
 		case t.Kind == End || t.Is(";"):
 			// The server will refuse a second statement.
-			if query || !l.atEnd() {
+			if query && !insert.Input || !l.atEnd() {
 				insert.Source = Select
 			}
 			return insert, true

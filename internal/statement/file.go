@@ -2,6 +2,7 @@ package statement
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -34,6 +35,9 @@ func (s *Statement) isFile(arg any) bool {
 
 // takeFile makes file the data that follows the statement.
 func (b *binder) takeFile(file any) error {
+	if b.insert.Input {
+		return errors.New("over this protocol the server reads no file for input(): insert the file into a table first, or select from format(...)")
+	}
 	tail, err := newTail(file, maxFileSize)
 	if err != nil {
 		return err
