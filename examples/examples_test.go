@@ -15,6 +15,7 @@ func TestEveryExampleRuns(t *testing.T) {
 		"batch":      "stored: [{north 40} {south 55}]",
 		"consumer":   "committed offset 500000",
 		"copy":       "] 3000000 of 3000000 rows\ncopied 3000000 rows",
+		"export":     "id,list,dates,maybe\n0,[],{'day':'2024-03-05'},0\n1,[0],{'day':'2024-03-06'},\n2,\"[0,1]\",",
 		"importer":   "sent 100%\n100000 sales on 2024-03-05",
 		"ingester":   "lines lost: 0 of",
 		"json":       `{2 {"gift":{"wrapped":true},"total":3}}`,
