@@ -183,6 +183,9 @@ func judges() map[string]judge {
 	duration := func(expression string, tick time.Duration) judge {
 		return judge{expression, func(s specimen, stored string) bool {
 			if d, ok := s.value.(time.Duration); ok {
+				if expression != "v" { // a time of day is rounded down, and an interval is exact
+					d -= (d%tick + tick) % tick
+				}
 				return sameNumber(big.NewRat(int64(d), int64(tick)), rat(stored))
 			}
 			return sameNumber(s.number, rat(stored))

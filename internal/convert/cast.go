@@ -4,6 +4,9 @@ import (
 	"math"
 	"reflect"
 
+	"github.com/chnative/chnative/internal/gotype"
+	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/scalar"
 	"github.com/chnative/chnative/native"
 )
 
@@ -11,55 +14,61 @@ type machineNumber interface {
 	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
 }
 
-// A cast copies up to n numbers, stops at the first that would change, and
-// returns how many it copied. Columns are cursors too, so it serves both ways.
-type cast func(dst, src cursor, n int) int
+// A cast copies numbers to another type, stops at the first that would change,
+// and returns how many it copied. With an empty dst, it only tests them.
+// Columns are cursors too, so it serves both ways.
+type cast func(dst, src mem.Cursor) int
 
-// sizedKind returns g's kind, with int and uint made explicit.
-func sizedKind(g reflect.Type) reflect.Kind {
-	switch kind := g.Kind(); {
-	case kind != reflect.Int && kind != reflect.Uint:
-		return kind
-	case g.Size() == 4:
-		return kind + reflect.Int32 - reflect.Int
-	default:
-		return kind + reflect.Int64 - reflect.Int
-	}
-}
+var byteValues = mem.TypeFor[uint8]()
 
 func castBetween(from, to reflect.Kind) cast {
-	if from == to {
-		return [...]cast{1: castSame[uint8], 2: castSame[uint16], 4: castSame[uint32], 8: castSame[uint64]}[numberTypes[to].Size()]
+	switch from {
+	case reflect.Bool:
+		fromBytes := castFrom[uint8](to)
+		return func(dst, src mem.Cursor) int { return fromBytes(dst, src.As(byteValues)) }
+	case reflect.Int8:
+		return castFrom[int8](to)
+	case reflect.Int16:
+		return castFrom[int16](to)
+	case reflect.Int32:
+		return castFrom[int32](to)
+	case reflect.Int64:
+		return castFrom[int64](to)
+	case reflect.Uint8:
+		return castFrom[uint8](to)
+	case reflect.Uint16:
+		return castFrom[uint16](to)
+	case reflect.Uint32:
+		return castFrom[uint32](to)
+	case reflect.Uint64:
+		return castFrom[uint64](to)
+	case reflect.Float32:
+		return castFrom[float32](to)
 	}
-	return [...]func(reflect.Kind) cast{
-		reflect.Bool: castFrom[uint8], reflect.Float32: castFrom[float32], reflect.Float64: castFrom[float64],
-		reflect.Int8: castFrom[int8], reflect.Int16: castFrom[int16], reflect.Int32: castFrom[int32], reflect.Int64: castFrom[int64],
-		reflect.Uint8: castFrom[uint8], reflect.Uint16: castFrom[uint16], reflect.Uint32: castFrom[uint32], reflect.Uint64: castFrom[uint64],
-	}[from](to)
+	return castFrom[float64](to)
 }
 
 func castFrom[S machineNumber](to reflect.Kind) cast {
 	return [...]cast{
-		reflect.Bool: castToBool[S], reflect.Float32: castExact[S, float32], reflect.Float64: castExact[S, float64],
-		reflect.Int8: castExact[S, int8], reflect.Int16: castExact[S, int16], reflect.Int32: castExact[S, int32], reflect.Int64: castExact[S, int64],
-		reflect.Uint8: castExact[S, uint8], reflect.Uint16: castExact[S, uint16], reflect.Uint32: castExact[S, uint32], reflect.Uint64: castExact[S, uint64],
+		reflect.Bool:    castToBool[S],
+		reflect.Int8:    castExact[S, int8],
+		reflect.Int16:   castExact[S, int16],
+		reflect.Int32:   castExact[S, int32],
+		reflect.Int64:   castExact[S, int64],
+		reflect.Uint8:   castExact[S, uint8],
+		reflect.Uint16:  castExact[S, uint16],
+		reflect.Uint32:  castExact[S, uint32],
+		reflect.Uint64:  castExact[S, uint64],
+		reflect.Float32: castExact[S, float32],
+		reflect.Float64: castExact[S, float64],
 	}[to]
 }
 
-func castSame[T any](dst, src cursor, n int) int {
-	if size := sizeOf[T](); dst.stride == size && src.stride == size {
-		return copy(asSlice[T](dst, n), asSlice[T](src, n))
-	}
-	for i := range n {
-		*at[T](dst, i) = *at[T](src, i)
-	}
-	return n
-}
-
-func castExact[S, D machineNumber](dst, src cursor, n int) int {
+func castExact[S, D machineNumber](dst, src mem.Cursor) int {
 	fromFloat, toFloat := S(1)/2 != 0, D(1)/2 != 0
-	for i := range n {
-		v := *at[S](src, i)
+	in, out := mem.View[S](src), mem.View[D](dst)
+	for i := range in.Len() {
+		v := *in.At(i)
 		d := D(v)
 		exact := S(d) == v && (d < 0) == (v < 0)
 		switch {
@@ -75,59 +84,101 @@ func castExact[S, D machineNumber](dst, src cursor, n int) int {
 		if !exact {
 			return i
 		}
-		*at[D](dst, i) = d
+		if i < out.Len() {
+			*out.At(i) = d
+		}
 	}
-	return n
+	return in.Len()
 }
 
 func isEvenFloat[F machineNumber](f F) bool { return math.Trunc(float64(f)/2) == float64(f)/2 }
 
-func castToBool[S machineNumber](dst, src cursor, n int) int {
-	for i := range n {
-		v := *at[S](src, i)
+func castToBool[S machineNumber](dst, src mem.Cursor) int {
+	in, out := mem.View[S](src), mem.View[bool](dst)
+	for i := range in.Len() {
+		v := *in.At(i)
 		if v != 0 && v != 1 {
 			return i
 		}
-		*at[bool](dst, i) = v == 1
+		if i < out.Len() {
+			*out.At(i) = v == 1
+		}
 	}
-	return n
+	return in.Len()
+}
+
+// castsAll reports whether the cast takes every value. If it takes the extremes, it takes all between.
+func castsAll(from, to reflect.Kind) bool {
+	source := numberTypes[from]
+	extremes := mem.TypeOf(source).New(2)
+	switch value := extremes.Value(0); {
+	case value.CanFloat():
+		return to == reflect.Float64
+	case value.CanInt():
+		value.SetInt(math.MaxInt64 >> (64 - source.Bits()))
+		extremes.Value(1).SetInt(^value.Int())
+	case value.CanUint():
+		value.SetUint(math.MaxUint64 >> (64 - source.Bits()))
+	}
+	return castBetween(from, to)(mem.TypeOf(numberTypes[to]).New(0), extremes) == extremes.Len()
 }
 
 func castError(from, to reflect.Kind) error {
-	if classOf(numberTypes[from]) == classFloat || classOf(numberTypes[to]) == classFloat {
-		return errInexact
+	if gotype.ClassOf(numberTypes[from]) == gotype.Float || gotype.ClassOf(numberTypes[to]) == gotype.Float {
+		return scalar.ErrInexact
 	}
-	return errRange
+	return scalar.ErrRange
 }
 
 // decodeStored converts the numbers that t's values are stored as.
 //
 //go:noinline
 func decodeStored(t *native.Type, g reflect.Type) decoder {
-	cast, cause := castBetween(t.Storage(), sizedKind(g)), castError(t.Storage(), sizedKind(g))
-	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		if n := cast(dst, cells(c, lo), hi-lo); n < hi-lo {
-			return refuse(s, c, lo+n, cause)
+	from, to := t.Storage(), mem.SizedKind(g)
+	if from == to {
+		return decodeVerbatim
+	}
+	cast := castBetween(from, to)
+	stored := mem.TypeOf(numberTypes[from])
+	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
+		if n := cast(dst, mem.OverBytes(stored, cellsOf(c, first, dst.Len()))); n < dst.Len() {
+			return decodeError(s, c, first+n, castError(from, to))
 		}
 		return nil
 	}
 }
 
-// encodeStored is the counterpart of decodeStored. It passes each new cell to check, if there is one.
+// encodeStored is the counterpart of decodeStored.
 //
 //go:noinline
-func encodeStored(t *native.Type, g reflect.Type, check func(cell []byte) error) encoder {
-	cast, cause := castBetween(sizedKind(g), t.Storage()), castError(sizedKind(g), t.Storage())
-	return func(_ *state, c native.Column, src cursor, n int) error {
-		out := newCells(c, n)
-		if done := cast(out, src, n); done < n {
-			return reject(done, src.value(g, done).Interface(), cause)
-		}
-		for i := 0; check != nil && i < n; i++ {
-			if err := check(out.bytes(i, t.Width)); err != nil {
-				return reject(i, src.value(g, i).Interface(), err)
-			}
+func encodeStored(t *native.Type, g reflect.Type) *EncodePlan {
+	from, to := mem.SizedKind(g), t.Storage()
+	if from == to {
+		return encodeVerbatim()
+	}
+	cast := castBetween(from, to)
+	stored := mem.TypeOf(numberTypes[to])
+	encode := func(_ *State, c native.Column, src mem.Cursor) error {
+		if n := cast(mem.OverBytes(stored, newCells(c, src.Len())), src); n < src.Len() {
+			return encodeError(src, n, castError(from, to))
 		}
 		return nil
 	}
+	if castsAll(from, to) {
+		return infallible(encode)
+	}
+	nowhere := stored.New(0)
+	return fallible(encode).boundedBy(func(value mem.Cursor) bool { return cast(nowhere, value) == 1 })
+}
+
+// encodeAsInteger lets the numbers that JSON gives stand for the integers that
+// t's values are stored as. It returns nil for other Go types.
+func encodeAsInteger(t *native.Type, g reflect.Type) *EncodePlan {
+	switch gotype.ClassOf(g) {
+	case gotype.Int, gotype.Float:
+		return encodeStored(t, g)
+	case gotype.JSONNumber:
+		return encodeParsed(textOf(g), numberParser(numberColumnType(t.Storage())))
+	}
+	return nil
 }

@@ -2,281 +2,221 @@ package convert
 
 import (
 	"bytes"
-	"database/sql"
 	"reflect"
 
+	"github.com/chnative/chnative/internal/gotype"
+	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/native"
 )
 
-// compileDecoder peels off what is around the value on either side: NULL,
-// pointers, interfaces and dictionaries. If nulls is false, the caller has
-// dealt with the rows that are NULL.
-func compileDecoder(t *native.Type, g reflect.Type, style style, nulls bool) (decoder, error) {
+func compileDecoder(t *native.Type, g reflect.Type, style style) (decoder, error) {
+	return decodeNullable(t, g, style, t.Nullable())
+}
+
+// decodeNullable peels off what can stand for NULL in the Go value.
+// If nulls is false, the caller has dealt with the rows that are NULL.
+func decodeNullable(t *native.Type, g reflect.Type, style style, nulls bool) (decoder, error) {
 	switch {
-	case pointsToItself(g):
+	case gotype.PointsToItself(g):
 		return nil, errMismatch(t, g)
 	case g.Kind() == reflect.Pointer:
 		return decodePointers(t, g.Elem(), style, nulls)
-	case isNullStruct(g):
+	case gotype.IsNullStruct(g):
 		return decodeNullStructs(t, g, style, nulls)
-	case isScanner(g):
-		return decodeScanners(t, g)
-	case nulls:
-		values, err := compileDecoder(t, g, style, false)
-		if g.Kind() == reflect.Interface || g.Kind() == reflect.Slice || g.Kind() == reflect.Map || g == variantType {
-			return skipNulls(values), err
-		}
-		return refuseNulls(values), err
+	case gotype.IsScanner(g):
+		return decodeScanners(t)
 	}
+	values, err := decodeValues(t, g, style)
+	switch kind := g.Kind(); {
+	case err != nil || !nulls:
+		return values, err
+	case kind == reflect.Interface, kind == reflect.Slice, kind == reflect.Map, g == gotype.VariantType:
+		return skipNulls(values), nil
+	}
+	return refuseNulls(values), nil
+}
+
+// decodeValues compiles for rows that are not NULL.
+func decodeValues(t *native.Type, g reflect.Type, style style) (decoder, error) {
 	switch t.Kind {
 	case native.KindNothing:
-		return func(s *state, c native.Column, lo, _ int, _ cursor) error { return refuse(s, c, lo, errNull) }, nil
+		return func(s *State, c native.Column, first int, _ mem.Cursor) error {
+			return decodeError(s, c, first, errNull)
+		}, nil
 	case native.KindNullable:
-		values, err := compileDecoder(t.Elems[0], g, style, false)
-		return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-			return values(s, c.(*native.NullableColumn).Values, lo, hi, dst)
+		values, err := decodeValues(t.Elems[0], g, style)
+		return func(s *State, c native.Column, first int, dst mem.Cursor) error {
+			return values(s, c.(*native.NullableColumn).Values, first, dst)
 		}, err
 	case native.KindVariant, native.KindDynamic:
 		return decodeVariants(g, style), nil
 	}
 	switch {
-	case g == variantType:
+	case g == gotype.VariantType:
 		return decodeWithType(t, style)
-	case isAny(g):
-		return decodeBoxed(t, naturalType(t.Base(), style), max(style, typed))
+	case gotype.IsAny(g):
+		return decodeInterfaces(t, style)
 	}
 	switch t.Kind {
 	case native.KindLowCardinality:
 		return decodeDictionary(t.Base(), g, style)
-	case native.KindArray, native.KindMap, native.KindQBit:
-		return decodeLists(t, g, style)
-	case native.KindTuple:
-		return decodeTuples(t, g, style)
+	case native.KindArray, native.KindMap, native.KindQBit, native.KindTuple:
+		return decodeComposites(t, g, style)
 	case native.KindJSON:
 		return decodeJSON(t, g, style)
 	}
 	return decodeScalars(t, g)
 }
 
-// nullsOf returns 1 for each NULL among rows lo to hi, and 0 for the others. It may use buffer.
-func nullsOf(c native.Column, lo, hi int, buffer []byte) []byte {
-	if c, ok := c.(*native.NullableColumn); ok && c.Values.Type().Kind != native.KindNothing {
-		return c.Nulls[lo:hi]
+// decodeComposites is the counterpart of encodeComposites.
+func decodeComposites(t *native.Type, g reflect.Type, style style) (decode decoder, err error) {
+	switch {
+	case isCompositeText(t, g):
+		return decodeAsText(g), nil
+	case t.Kind == native.KindTuple:
+		decode, err = decodeTuples(t, g, style)
+	case t.Kind == native.KindMap && g.Kind() == reflect.Map:
+		decode, err = decodeMaps(t, g, style)
+	default:
+		decode, err = decodeArrays(t, g, style)
 	}
-	for row := lo; row < hi; row++ {
-		if buffer = append(buffer, 0); isNull(c, row) {
-			buffer[row-lo] = 1
+	if err != nil && gotype.ClassOf(g) == gotype.Other && gotype.ReadsText(g) && !gotype.IsRecord(g) {
+		return decodeAsText(g), nil
+	}
+	return decode, err
+}
+
+// nullsOf returns 1 for each NULL among n rows, and 0 for the others. It may use buffer.
+func nullsOf(c native.Column, first, n int, buffer []byte) []byte {
+	if c, ok := c.(*native.NullableColumn); ok && c.Values.Type().Kind != native.KindNothing {
+		return c.Nulls[first : first+n]
+	}
+	buffer = append(buffer, make([]byte, n)...)
+	switch c := c.(type) {
+	case *native.LowCardinalityColumn:
+		for i, key := range c.Keys[first : first+n] {
+			buffer[i] = flag(key == 0)
+		}
+	case *native.VariantColumn:
+		for i, tag := range c.Tags[first : first+n] {
+			buffer[i] = flag(tag == native.NullTag)
+		}
+	default: // Nothing
+		for i := range buffer {
+			buffer[i] = 1
 		}
 	}
 	return buffer
 }
 
-func isNull(c native.Column, row int) bool {
-	switch c := c.(type) {
-	case *native.NullableColumn:
-		return c.Nulls[row] != 0 || isNull(c.Values, row)
-	case *native.LowCardinalityColumn:
-		return c.Keys[row] == 0 && c.Type().Nullable()
-	case *native.VariantColumn:
-		return c.Tags[row] == native.NullTag
+func flag(set bool) byte {
+	if set {
+		return 1
 	}
-	return c.Type().Kind == native.KindNothing
+	return 0
 }
 
 // skipNulls leaves the Go values of NULL rows alone.
 //
 //go:noinline
 func skipNulls(values decoder) decoder {
-	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		nulls := nullsOf(c, lo, hi, make([]byte, 0, 64))
-		for start := 0; start < len(nulls); start++ {
+	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
+		nulls := nullsOf(c, first, dst.Len(), make([]byte, 0, 64))
+		for start := 0; start < len(nulls); {
 			end := start
 			for end < len(nulls) && nulls[end] == 0 {
 				end++
 			}
 			if end > start {
-				if err := values(s, c, lo+start, lo+end, dst.from(start)); err != nil {
+				if err := values(s, c, first+start, dst.Range(start, end)); err != nil {
 					return err
 				}
 			}
-			start = end
+			start = end + 1
 		}
 		return nil
 	}
 }
 
-//go:noinline
 func refuseNulls(values decoder) decoder {
-	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		if i := bytes.IndexByte(nullsOf(c, lo, hi, make([]byte, 0, 64)), 1); i >= 0 {
-			return refuse(s, c, lo+i, errNull)
+	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
+		if i := bytes.IndexByte(nullsOf(c, first, dst.Len(), make([]byte, 0, 64)), 1); i >= 0 {
+			return decodeError(s, c, first+i, errNull)
 		}
-		return values(s, c, lo, hi, dst)
+		return values(s, c, first, dst)
 	}
 }
 
 // decodeAroundNulls decodes the rows that are not NULL, and may leave anything in the others.
 func decodeAroundNulls(t *native.Type, g reflect.Type, style style, nulls bool) (decoder, error) {
-	values, err := compileDecoder(t, g, style, false)
-	careful := skipNulls(values)
-	switch {
-	case !nulls:
+	values, err := decodeNullable(t, g, style, false)
+	if err != nil || !nulls {
 		return values, err
-	case !isSimple(g) || t.Base().Kind > native.KindString:
-		return careful, err
+	}
+	skipping := skipNulls(values)
+	if !isSimple(g) || t.Base().Kind > native.KindString {
+		return skipping, nil
 	}
 	// What stands in for NULL nearly always converts, so one call does it all.
-	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		if values(s, c, lo, hi, dst) == nil {
+	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
+		if values(s, c, first, dst) == nil {
 			return nil
 		}
-		return careful(s, c, lo, hi, dst)
-	}, err
+		dst.Clear()
+		return skipping(s, c, first, dst)
+	}, nil
 }
 
-// isSimple reports whether g is flat and converts without calling the user's code.
-func isSimple(g reflect.Type) bool {
-	return memoryOf(g).flat && (isLibraryValue(g) || !convertsItself(g))
-}
-
-// isLeaf reports whether g is simple, or a pointer to that.
-func isLeaf(g reflect.Type) bool {
-	return isSimple(g) || g.Kind() == reflect.Pointer && isSimple(g.Elem())
-}
-
-// inSlabs decodes a slab's worth of rows at a time into new memory, and hands each to place.
-//
 //go:noinline
-func inSlabs(g reflect.Type, values decoder, place func(c native.Column, lo, hi int, dst, slab cursor)) decoder {
-	m := memoryOf(g)
-	most := m.perSlab()
-	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		perSlab := most
-		if hi-lo > 1 {
-			perSlab = min(most, sharing(c.Len(), c.Size()))
-		}
-		for start := lo; start < hi; start += perSlab {
-			end := min(start+perSlab, hi)
-			slab := m.alloc(end - start)
-			if err := values(s, c, start, end, slab); err != nil {
-				return err
-			}
-			place(c, start, end, dst.from(start-lo), slab)
-		}
-		return nil
-	}
-}
-
-func decodePointers(t *native.Type, elem reflect.Type, style style, nulls bool) (decoder, error) {
-	values, err := decodeAroundNulls(t, elem, style, nulls)
-	return inSlabs(elem, values, func(c native.Column, lo, hi int, dst, slab cursor) {
-		var flags []byte
-		if nulls {
-			flags = nullsOf(c, lo, hi, make([]byte, 0, 64))
-		}
-		for i := range hi - lo {
-			if flags == nil || flags[i] == 0 {
-				dst.setPointer(i, slab.from(i))
-			}
-		}
-	}), err
-}
-
 func decodeNullStructs(t *native.Type, g reflect.Type, style style, nulls bool) (decoder, error) {
 	values, err := decodeAroundNulls(t, g.Field(0).Type, style, nulls)
-	m, validOffset := memoryOf(g.Field(0).Type), g.Field(1).Offset
-	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
+	value := mem.TypeOf(g).Field(0)
+	valid := mem.TypeOf(g).Field(1)
+	zero := value.Type().New(1)
+	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
 		var flags []byte
 		if nulls {
-			flags = nullsOf(c, lo, hi, make([]byte, 0, 64))
+			flags = nullsOf(c, first, dst.Len(), make([]byte, 0, 64))
 		}
-		err := values(s, c, lo, hi, dst)
-		for i := range hi - lo {
+		targets := dst.Field(value)
+		err := values(s, c, first, targets)
+		isValid := mem.View[bool](dst.Field(valid))
+		for i := range isValid.Len() {
 			if flags == nil || flags[i] == 0 {
-				*at[bool](dst.field(validOffset), i) = true
+				*isValid.At(i) = true
 			} else {
-				m.set(dst, i, m.zero, 0)
+				targets.Set(i, zero, 0)
 			}
 		}
 		return err
 	}, err
 }
 
-// decodeBoxed decodes into interfaces, as values of type g.
-func decodeBoxed(t *native.Type, g reflect.Type, style style) (decoder, error) {
-	values, err := compileDecoder(t, g, style, false)
-	if isAny(g) {
-		return values, err
-	}
-	boxing := boxingOf(g)
-	return inSlabs(g, values, func(_ native.Column, lo, hi int, dst, slab cursor) {
-		for i := range hi - lo {
-			boxing.box(dst, i, slab.from(i))
-		}
-	}), err
+// slabBytes bounds the allocations that decoded rows share, so that a row that
+// is kept holds on to little else.
+const slabBytes = 32 << 10
+
+// slabLength returns how many values of c may share an allocation in which each takes
+// size bytes. Whoever keeps one of them also keeps what the others point to.
+func slabLength(c native.Column, size int) int {
+	return max(slabBytes/max(size, c.Size()/max(c.Len(), 1), 1), 1)
 }
 
-func decodeScanners(t *native.Type, g reflect.Type) (decoder, error) {
-	values, err := driverDecoder(t)
-	scanners := addresserOf(g)
-	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		boxes := make([]any, hi-lo)
-		if err := values(s, c, lo, hi, over(boxes)); err != nil {
-			return err
+// decodeInSlabs decodes a slab's worth of rows at a time into new memory, and hands each to place.
+func decodeInSlabs(t *mem.Type, values decoder, place func(c native.Column, first int, dst, slab mem.Cursor)) decoder {
+	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
+		most := 1
+		if dst.Len() > 1 {
+			most = slabLength(c, t.Size())
 		}
-		for i, value := range boxes {
-			if err := scanners.pointer(dst, i).(sql.Scanner).Scan(widen(value)); err != nil {
-				return refuse(s, c, lo+i, err)
+		for start := 0; start < dst.Len(); start += most {
+			end := min(start+most, dst.Len())
+			slab := t.New(end - start)
+			if err := values(s, c, first+start, slab); err != nil {
+				return err
 			}
+			place(c, first+start, dst.Range(start, end), slab)
 		}
 		return nil
-	}, err
-}
-
-type dictionaryKey struct {
-	column native.Column
-	goType reflect.Type
-}
-
-// decodeDictionary converts each entry once for a block, if rows can share the result.
-func decodeDictionary(t *native.Type, g reflect.Type, style style) (decoder, error) {
-	values, err := compileDecoder(t, g, style, false)
-	m, shareable := memoryOf(g), isSimple(g)
-	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		column := c.(*native.LowCardinalityColumn)
-		if shareable {
-			if entries := s.dictionary(column.Dictionary, g, m, values); entries.p != nil {
-				m.gather(dst, entries, column.Keys[lo:hi])
-				return nil
-			}
-		}
-		for i, key := range column.Keys[lo:hi] {
-			if err := values(s, column.Dictionary, int(key), int(key)+1, dst.from(i)); err != nil {
-				return atRow(err, lo+i)
-			}
-		}
-		return nil
-	}, err
-}
-
-// dictionary returns the zero cursor if an entry, which no row need use, does not convert.
-func (s *state) dictionary(c native.Column, g reflect.Type, m *memory, values decoder) cursor {
-	key := dictionaryKey{c, g}
-	entries, ok := s.dictionaries[key]
-	if !ok {
-		if entries = m.alloc(c.Len()); values(s, c, 0, c.Len(), entries) != nil {
-			entries = cursor{}
-		}
-		if s.dictionaries == nil {
-			s.dictionaries = map[dictionaryKey]cursor{}
-		}
-		s.dictionaries[key] = entries
 	}
-	return entries
-}
-
-// startBlock forgets what was learnt about the previous block.
-func (s *state) startBlock(b *native.Block) {
-	clear(s.dictionaries)
-	s.setZone(b.TimeZone)
 }

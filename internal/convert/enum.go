@@ -1,102 +1,124 @@
 package convert
 
 import (
-	"cmp"
-	"errors"
 	"reflect"
-	"slices"
 
+	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/lookup"
+	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/valuetext"
 	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
-var errNotMember = errors.New("not a member of the enum")
+// goesByName reports whether g is an integer that String and Enum columns know by its text.
+func goesByName(g reflect.Type) bool { return gotype.ClassOf(g) == gotype.Int && gotype.HasText(g) }
 
-// enumMember returns the member with the number in cell, or nil.
-func enumMember(t *native.Type, cell []byte) *native.EnumMember {
-	value := int16(wire.Int(cell, true))
-	if i, ok := slices.BinarySearchFunc(t.Enum, value, func(m native.EnumMember, v int16) int { return cmp.Compare(m.Value, v) }); ok {
-		return &t.Enum[i]
-	}
-	return nil
-}
-
-// A Go integer with text methods still goes by its number, as both are exact
-// only if the numbers agree.
-func decodeEnums(t *native.Type, g reflect.Type) decoder {
-	switch {
-	case classOf(g) == classInt:
-		return decodeStored(t, g)
-	case classOf(g) != classString || unmarshalsText(g):
+func encodeEnums(t *native.Type, g reflect.Type) *EncodePlan {
+	var plan *EncodePlan
+	numbers := encodeAsInteger(t, g)
+	switch source := textOf(g); {
+	case numbers != nil && !gotype.HasText(g):
+		plan = encodeMemberNumbers(t, numbers)
+	case gotype.ClassOf(g) == gotype.String && t.Width == 1:
+		plan = encodeMemberNames[int8](numbersByName(t))
+	case gotype.ClassOf(g) == gotype.String:
+		plan = encodeMemberNames[int16](numbersByName(t))
+	case source.read != nil:
+		plan = encodeParsed(source, enumParser(t))
+	default:
 		return nil
-	case t.Width == 1:
-		return decodeNames[int8](t)
 	}
-	return decodeNames[int16](t)
+	return plan.withEncoder(func(s *State, c native.Column, src mem.Cursor) error {
+		s.Assumed = true
+		return plan.encode(s, c, src)
+	})
 }
 
 //go:noinline
-func decodeNames[W int8 | int16](t *native.Type) decoder {
+func encodeMemberNumbers(t *native.Type, numbers *EncodePlan) *EncodePlan {
 	names := namesByNumber(t)
-	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		src := cells(c, lo)
-		for i := range hi - lo {
-			name := names.of(int(*at[W](src, i)))
-			if name == nil {
-				return refuse(s, c, lo+i, errNotMember)
+	return fallible(func(s *State, c native.Column, src mem.Cursor) error {
+		first := c.Len()
+		if err := numbers.encode(s, c, src); err != nil {
+			return err
+		}
+		cells := cellsOf(c, first, src.Len())
+		for i := range src.Len() {
+			if names.of(int(wire.Int(cells[i*t.Width:][:t.Width], true))) == nil {
+				return encodeError(src, i, valuetext.ErrNotMember)
 			}
-			*at[string](dst, i) = *name
 		}
 		return nil
-	}
-}
-
-func encodeEnums(t *native.Type, g reflect.Type) encoder {
-	switch {
-	case classOf(g) == classInt:
-		names := namesByNumber(t)
-		return encodeStored(t, g, func(cell []byte) error { return unless(names.of(int(wire.Int(cell, true))) != nil, errNotMember) })
-	case classOf(g) != classString || marshalsText(g):
-		return nil
-	case t.Width == 1:
-		return encodeNames[int8](numbersByName(t))
-	}
-	return encodeNames[int16](numbersByName(t))
+	})
 }
 
 //go:noinline
-func encodeNames[W int8 | int16](index *lookup.Table) encoder {
-	return func(_ *state, c native.Column, src cursor, n int) error {
-		out := newCells(c, n)
-		for i := range n {
-			name := *at[string](src, i)
-			number, ok := index.Find(wire.StringBytes(name))
+func encodeMemberNames[T int8 | int16](numbers *lookup.Table) *EncodePlan {
+	return fallible(func(_ *State, c native.Column, src mem.Cursor) error {
+		cells := mem.FromBytes[T](newCells(c, src.Len()))
+		names := mem.View[string](src)
+		for i := range cells {
+			number, ok := numbers.Find(mem.StringBytes(*names.At(i)))
 			if !ok {
-				return reject(i, name, errNotMember)
+				return encodeError(src, i, valuetext.ErrNotMember)
 			}
-			*at[W](out, i) = W(number)
+			cells[i] = T(number)
 		}
 		return nil
-	}
+	})
 }
 
 func enumParser(t *native.Type) parser {
-	index := numbersByName(t)
-	return func(_ *state, cell, text []byte) error {
-		number, ok := index.Find(text)
+	numbers := numbersByName(t)
+	return func(_ *State, cell, text []byte) error {
+		number, ok := numbers.Find(text)
+		if !ok {
+			return valuetext.ErrNotMember
+		}
 		wire.PutInt(cell, int64(number))
-		return unless(ok, errNotMember)
+		return nil
+	}
+}
+
+func decodeEnums(t *native.Type, g reflect.Type) decoder {
+	switch class := gotype.ClassOf(g); {
+	case goesByName(g) && gotype.ReadsText(g):
+		return decodeAsText(g)
+	case goesByName(g):
+		return decodeNamedIntegers(t, g)
+	case class == gotype.Int:
+		return decodeStored(t, g)
+	case class != gotype.String:
+		return nil
+	case t.Width == 1:
+		return decodeMemberNames[int8](namesByNumber(t))
+	}
+	return decodeMemberNames[int16](namesByNumber(t))
+}
+
+//go:noinline
+func decodeMemberNames[T int8 | int16](names *enumNames) decoder {
+	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
+		out := mem.View[string](dst)
+		for i, number := range mem.FromBytes[T](cellsOf(c, first, dst.Len())) {
+			name := names.of(int(number))
+			if name == nil {
+				return decodeError(s, c, first+i, valuetext.ErrNotMember)
+			}
+			*out.At(i) = *name
+		}
+		return nil
 	}
 }
 
 // numbersByName holds each number as its two's complement.
 func numbersByName(t *native.Type) *lookup.Table {
-	index := new(lookup.Table)
+	numbers := new(lookup.Table)
 	for _, m := range t.Enum {
-		index.Set(wire.StringBytes(m.Name), uint32(m.Value))
+		numbers.Set(mem.StringBytes(m.Name), uint32(m.Value))
 	}
-	return index
+	return numbers
 }
 
 // enumNames has a place for each number from the first member's to the last's.
@@ -105,9 +127,12 @@ type enumNames struct {
 	names []*string
 }
 
+func enumSpan(t *native.Type) int {
+	return int(t.Enum[len(t.Enum)-1].Value) - int(t.Enum[0].Value) + 1
+}
+
 func namesByNumber(t *native.Type) *enumNames {
-	e := &enumNames{first: int(t.Enum[0].Value)}
-	e.names = make([]*string, int(t.Enum[len(t.Enum)-1].Value)-e.first+1)
+	e := &enumNames{int(t.Enum[0].Value), make([]*string, enumSpan(t))}
 	for i, m := range t.Enum {
 		e.names[int(m.Value)-e.first] = &t.Enum[i].Name
 	}

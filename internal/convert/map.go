@@ -4,66 +4,216 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
-	"sync"
 
+	"github.com/chnative/chnative/internal/gotype"
+	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/scalar"
+	"github.com/chnative/chnative/internal/valuetext"
 	"github.com/chnative/chnative/native"
 )
 
-func decodeMaps(t *native.Type, g reflect.Type, style style) (decoder, error) {
-	keys, keyErr := compileDecoder(t.Elems[0], g.Key(), style, t.Elems[0].Nullable())
-	values, valueErr := compileDecoder(t.Elems[1], g.Elem(), style, t.Elems[1].Nullable())
-	keyMemory, valueMemory, fill := memoryOf(g.Key()), memoryOf(g.Elem()), mapperOf(g).fill
-	perSlab := min(keyMemory.perSlab(), valueMemory.perSlab())
-	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
-		column := c.(*native.ArrayColumn)
-		entries := column.Values.(*native.TupleColumn).Elems
-		for row := lo; row < hi; {
-			end := rowsWithin(column.Offsets, row, hi, perSlab)
-			first, last := column.Offsets.Start(row), column.Offsets.Start(end)
-			var k, v cursor
-			if last > first {
-				k, v = keyMemory.alloc(last-first), valueMemory.alloc(last-first)
-				err := cmp.Or(keys(s, entries[0], first, last, k), values(s, entries[1], first, last, v))
-				for i := 0; err == nil && !keyMemory.flat && i < last-first; i++ {
-					if !k.value(g.Key(), i).Comparable() {
-						err = refuse(s, entries[0], first+i, errors.New("it cannot be the key of a Go map; use []chnative.Pair"))
-					}
-				}
-				if err != nil {
-					return moved(err, func(element int) int { return rowOf(column.Offsets, element) })
-				}
-			}
-			for ; row < end; row++ {
-				fill(dst.from(row-lo), k, v, column.Offsets.Start(row)-first, column.Offsets.Start(row+1)-first)
-			}
-		}
-		return nil
-	}, cmp.Or(keyErr, valueErr)
+var (
+	errKeysCollide   = errors.New("two different keys would become one: use a slice of pairs to keep both")
+	errKeyComparable = errors.New("it cannot be the key of a Go map; use []chnative.Pair")
+)
+
+// A mapEncoder encodes Go maps in key order, so that equal rows make equal blocks.
+type mapEncoder struct {
+	maps         *mem.Maps
+	keys, values *EncodePlan
+	sort         keySorter
+	// checksKeys says that different Go keys may become one.
+	checksKeys bool
 }
 
-func encodeMaps(t *native.Type, g reflect.Type) (encoder, error) {
+func encodeMaps(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 	keys, keyErr := compileEncoder(t.Elems[0], g.Key())
 	values, valueErr := compileEncoder(t.Elems[1], g.Elem())
-	empty := emptyEntryList(g)
-	lists := sync.Pool{New: func() any { return new(empty) }}
-	return func(s *state, c native.Column, src cursor, n int) error {
-		column, list := c.(*native.ArrayColumn), lists.Get().(*entryList)
-		defer func() {
-			list.reset()
-			lists.Put(list)
-		}()
-		rows := len(column.Offsets)
-		for i, base := 0, column.Offsets.Start(rows); i < n; i++ {
-			list.add(src.from(i))
-			column.Offsets = append(column.Offsets, uint64(base+list.count))
+	if err := cmp.Or(keyErr, valueErr); err != nil {
+		return nil, err
+	}
+	e := &mapEncoder{
+		maps:       mem.MapsOf(mem.TypeOf(g)),
+		keys:       keys,
+		values:     values,
+		sort:       keySorterFor(g.Key()),
+		checksKeys: keys.CanFail && !keepsKeysApart(t.Elems[0].Base(), g.Key(), keys),
+	}
+	plan := composed(e.encode, keys, values)
+	plan.CanFail = plan.CanFail || e.checksKeys
+	return plan, nil
+}
+
+// keepsKeysApart matches the usual keys whose plan can fail, but never rounds or parses.
+func keepsKeysApart(t *native.Type, g reflect.Type, keys *EncodePlan) bool {
+	class := gotype.ClassOf(g)
+	return !keys.CallsUser && (class == gotype.Int && scalar.IsNumeric(t) || class == gotype.String && scalar.IsEnum(t))
+}
+
+func (e *mapEncoder) encode(s *State, c native.Column, src mem.Cursor) error {
+	column := c.(*native.ArrayColumn)
+	firstRow := len(column.Offsets)
+	base := column.Offsets.Start(firstRow)
+	count := 0
+	for i := range src.Len() {
+		count += e.maps.Len(src, i)
+		column.Offsets = append(column.Offsets, uint64(base+count))
+	}
+	if count == 0 {
+		return nil
+	}
+	// The first half of each buffer has the entries as they come, and the second has them in order.
+	keys, keyLoan := s.takeBuffer(src.Type().Key(), 2*count)
+	values, valueLoan := s.takeBuffer(src.Type().Elem(), 2*count)
+	ends := column.Offsets[firstRow:]
+	e.maps.ListAll(src, keys.Range(0, count), values.Range(0, count))
+	s.order = e.sort(s.order[:0], keys, base, ends)
+	sortedKeys, sortedValues := keys.Range(count, 2*count), values.Range(count, 2*count)
+	sortedKeys.Gather(keys, s.order)
+	sortedValues.Gather(values, s.order)
+
+	entries := column.Values.(*native.TupleColumn).Elems
+	err := e.keys.encode(s, entries[0], sortedKeys)
+	if err == nil {
+		err = e.values.encode(s, entries[1], sortedValues)
+	}
+	keyLoan.giveBack()
+	valueLoan.giveBack()
+	if err != nil {
+		return inside(err, rowOf(ends, base+AsCell(err).Row))
+	}
+	for i := 0; e.checksKeys && i < src.Len(); i++ {
+		lo, hi := column.Offsets.Start(firstRow+i), int(ends[i])
+		if s.distinctKeys(entries[0], lo, hi) < hi-lo {
+			return encodeError(src, i, errKeysCollide)
 		}
-		if list.count == 0 {
-			return nil
+	}
+	return nil
+}
+
+// distinctKeys counts the different values among rows lo to hi of c.
+func (s *State) distinctKeys(c native.Column, lo, hi int) int {
+	if hi-lo < 2 {
+		return hi - lo
+	}
+	seen := make(map[string]struct{}, 8)
+	printer := valuetext.Printer{Style: valuetext.Parameter}
+	for row := lo; row < hi; row++ {
+		if cells, ok := c.(byteColumn); ok {
+			seen[string(cells.At(row))] = struct{}{}
+			continue
 		}
-		entries := column.Values.(*native.TupleColumn).Elems
-		if err := cmp.Or(keys(s, entries[0], list.keys.cursor, list.count), values(s, entries[1], list.values.cursor, list.count)); err != nil {
-			return inside(err, rowOf(column.Offsets, column.Offsets.Start(rows)+AsCell(err).Row)-rows)
+		s.text, _ = printer.AppendLiteral(s.text[:0], c, row) // which is complete even after an error
+		seen[string(s.text)] = struct{}{}
+	}
+	return len(seen)
+}
+
+// encodeSequences encodes an iter.Seq2 as a Map, in its own order.
+func encodeSequences(t *native.Type, g reflect.Type) (*EncodePlan, error) {
+	if t.Kind != native.KindMap {
+		return nil, errMismatch(t, g)
+	}
+	yield := g.In(0)
+	var parts [2]*EncodePlan
+	for i := range parts {
+		var err error
+		if parts[i], err = compileEncoder(t.Elems[i], yield.In(i)); err != nil {
+			return nil, err
+		}
+	}
+	keyType, valueType := mem.TypeOf(yield.In(0)), mem.TypeOf(yield.In(1))
+	return callingUser(func(s *State, c native.Column, src mem.Cursor) error {
+		column := c.(*native.ArrayColumn)
+		entry := [2]mem.Cursor{keyType.New(1), valueType.New(1)}
+		for i := range src.Len() {
+			if !src.IsNil(i) {
+				if err := appendEntries(s, column.Values.(*native.TupleColumn), src.Value(i), parts, entry); err != nil {
+					return inside(err, i)
+				}
+			}
+			column.Offsets = append(column.Offsets, uint64(column.Values.Len()))
 		}
 		return nil
-	}, cmp.Or(keyErr, valueErr)
+	}), nil
+}
+
+// appendEntries encodes each entry as it comes, since a sequence may use its memory again.
+func appendEntries(s *State, c *native.TupleColumn, sequence reflect.Value, parts [2]*EncodePlan, entry [2]mem.Cursor) error {
+	for key, value := range sequence.Seq2() {
+		entry[0].Value(0).Set(key)
+		entry[1].Value(0).Set(value)
+		for i, part := range parts {
+			if err := part.encode(s, c.Elems[i], entry[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+type mapDecoder struct {
+	maps         *mem.Maps
+	keys, values decoder
+}
+
+func decodeMaps(t *native.Type, g reflect.Type, style style) (decoder, error) {
+	keys, keyErr := compileDecoder(t.Elems[0], g.Key(), style)
+	values, valueErr := compileDecoder(t.Elems[1], g.Elem(), style)
+	d := &mapDecoder{mem.MapsOf(mem.TypeOf(g)), keys, values}
+	return d.decode, cmp.Or(keyErr, valueErr)
+}
+
+func (d *mapDecoder) decode(s *State, c native.Column, first int, dst mem.Cursor) error {
+	column := c.(*native.ArrayColumn)
+	keyType, valueType := dst.Type().Key(), dst.Type().Elem()
+	most := slabBytes / max(keyType.Size(), valueType.Size(), 1)
+	for row, last := first, first+dst.Len(); row < last; {
+		end := rowsWithin(column.Offsets, row, last, most)
+		count := column.Offsets.Start(end) - column.Offsets.Start(row)
+		keys, keyLoan := s.takeBuffer(keyType, count)
+		values, valueLoan := s.takeBuffer(valueType, count)
+		err := d.fill(s, column, row, dst.Range(row-first, end-first), keys, values)
+		keyLoan.giveBack()
+		valueLoan.giveBack()
+		if err != nil {
+			return err
+		}
+		row = end
+	}
+	return nil
+}
+
+// fill makes the maps of dst, whose entries keys and values have room for.
+func (d *mapDecoder) fill(s *State, column *native.ArrayColumn, first int, dst, keys, values mem.Cursor) error {
+	entries := column.Values.(*native.TupleColumn).Elems
+	base := column.Offsets.Start(first)
+	if err := d.decodeEntries(s, entries, base, keys, values); err != nil {
+		return atRowOf(err, column.Offsets)
+	}
+	lo := 0
+	for i, end := range column.Offsets[first : first+dst.Len()] {
+		hi := int(end) - base
+		// A Map may repeat a key, and the first value then counts.
+		if n := d.maps.Fill(dst, i, keys.Range(lo, hi), values.Range(lo, hi)); n < hi-lo && n < s.distinctKeys(entries[0], base+lo, base+hi) {
+			return decodeError(s, column, first+i, errKeysCollide)
+		}
+		lo = hi
+	}
+	return nil
+}
+
+func (d *mapDecoder) decodeEntries(s *State, entries []native.Column, first int, keys, values mem.Cursor) error {
+	if keys.Len() == 0 {
+		return nil
+	}
+	if err := d.keys(s, entries[0], first, keys); err != nil {
+		return err
+	}
+	for i := 0; !keys.Type().Flat() && i < keys.Len(); i++ {
+		if !keys.Value(i).Comparable() {
+			return decodeError(s, entries[0], first+i, errKeyComparable)
+		}
+	}
+	return d.values(s, entries[1], first, values)
 }

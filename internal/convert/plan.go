@@ -1,187 +1,145 @@
-// Package convert moves values between columns and Go, exactly or not at all.
+// Package convert moves the values of one column to and from Go, exactly or not at all.
 //
-// A plan is compiled once for each pair of a column type and a Go type, from
-// the plans of their parts, and converts a range of rows in one call. Structs,
-// scans, database/sql values and query parameters all run the same plans.
+// A plan is compiled once for each pair of a column type and a Go type, from the
+// plans of their parts, and converts a range of rows in one call. Rows, columns,
+// database/sql values and query parameters all run the same plans.
 //
 // The functions that return a hot loop as a closure are marked go:noinline: the
 // compiler inlines nothing into the closures of a function that it has inlined.
 package convert
 
 import (
-	"errors"
-	"fmt"
-	"math/big"
 	"reflect"
-	"strconv"
 
-	"github.com/chnative/chnative/internal/bounded"
+	"github.com/chnative/chnative/internal/gotype"
+	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/native"
 )
 
-// A decoder stores rows lo to hi of c, at least one, in dst, which is zeroed.
-type decoder func(s *state, c native.Column, lo, hi int, dst cursor) error
+// An encoder appends at least one value to c. Its error is a *CellError.
+type encoder func(s *State, c native.Column, src mem.Cursor) error
 
-// An encoder appends n values, at least one, to c. After an error the caller
-// truncates c.
-type encoder func(s *state, c native.Column, src cursor, n int) error
+// A decoder fills dst, which is zeroed and not empty, from row first of c on.
+// Its error is a *CellError.
+type decoder func(s *State, c native.Column, first int, dst mem.Cursor) error
 
-// A style says what a Variant, Dynamic or JSON value becomes in an interface.
-type style uint8
+// An EncodePlan appends Go values of one type to columns of one type.
+// Goroutines may share it.
+type EncodePlan struct {
+	// CanFail is false if every value encodes.
+	CanFail bool
+	// CallsUser says that a method or a function of the user's may run.
+	CallsUser bool
+	// HasBounds says that [EncodePlan.Sure] can be used.
+	HasBounds bool
+	// Verbatim says that [EncodePlan.Borrow] can be used.
+	Verbatim bool
 
-const (
-	declared style = iota // not inside an interface yet
-	typed                 // a native.Variant, unless the plain value implies its type
-	plain                 // the plain value, and arrays as []any
-)
-
-type planKey struct {
-	column *native.Type
-	goType reflect.Type
-	style  style
+	encode encoder
+	sure   func(value mem.Cursor) bool
 }
 
-var (
-	decoders bounded.Cache[planKey, decoder]
-	encoders bounded.Cache[planKey, encoder]
-)
+func infallible(encode encoder) *EncodePlan { return &EncodePlan{encode: encode} }
 
-func decoderFor(t *native.Type, g reflect.Type, style style) (decoder, error) {
-	return decoders.Load(planKey{t, g, style}, func() (decoder, error) { return compileDecoder(t, g, style, t.Nullable()) })
+func fallible(encode encoder) *EncodePlan { return &EncodePlan{CanFail: true, encode: encode} }
+
+// callingUser returns a plan that may do anything.
+func callingUser(encode encoder) *EncodePlan {
+	return &EncodePlan{CanFail: true, CallsUser: true, encode: encode}
 }
 
-func encoderFor(t *native.Type, g reflect.Type) (encoder, error) {
-	return encoders.Load(planKey{column: t, goType: g}, func() (encoder, error) { return compileEncoder(t, g) })
+// composed returns a plan that fails, or calls the user, only where its parts do.
+func composed(encode encoder, parts ...*EncodePlan) *EncodePlan {
+	p := infallible(encode)
+	for _, part := range parts {
+		p.CanFail = p.CanFail || part.CanFail
+		p.CallsUser = p.CallsUser || part.CallsUser
+	}
+	return p
 }
 
-// A state is what plans need at run time, and their scratch memory. It belongs
-// to one goroutine.
-type state struct {
-	zone         zone
-	dictionaries map[dictionaryKey]cursor // of the current block
-	rooms        map[*memory]cursor
-	earlier      []recentEncoder
-	shapes       map[*jsonWriter]*jsonShape
-	// members is a stack, since JSON values can hold others.
-	members []jsonMember
-	parser  jsonParser
-	depth   int
-	// strict refuses conversions through text, while a Variant looks for the best member.
-	strict bool
-	text   []byte
-	float  float64
-	a, b   big.Int
+// boundedBy gives a new plan its test for [EncodePlan.Sure].
+func (p *EncodePlan) boundedBy(sure func(value mem.Cursor) bool) *EncodePlan {
+	p.sure = sure
+	p.HasBounds = sure != nil
+	return p
 }
 
-// enter guards against Go values that contain themselves.
-func (s *state) enter() error {
-	if s.depth++; s.depth > native.DefaultMaxDepth {
-		return errTooDeep
+// withEncoder returns a copy of p for an encoder that takes the same values.
+func (p *EncodePlan) withEncoder(encode encoder) *EncodePlan {
+	other := *p
+	other.encode = encode
+	return &other
+}
+
+// Encode appends values to c. After an error, a [*CellError], the caller truncates c.
+func (p *EncodePlan) Encode(s *State, c native.Column, values mem.Cursor) error {
+	if values.Len() == 0 {
+		return nil
+	}
+	return p.encode(s, c, values)
+}
+
+// EncodeOrZero is Encode, but appends the type's zero for a NULL that it cannot hold.
+func (p *EncodePlan) EncodeOrZero(s *State, c native.Column, values mem.Cursor) error {
+	for done := 0; values.Len() > 0; {
+		err := p.encode(s, c, values)
+		if err == nil || !AsCell(err).Null {
+			return shiftRow(err, done)
+		}
+		AppendDefault(c)
+		next := AsCell(err).Row + 1
+		values = values.Range(next, values.Len())
+		done += next
 	}
 	return nil
 }
 
-func (s *state) leave() { s.depth-- }
+// Sure reports whether one value will encode, at less cost than encoding it.
+func (p *EncodePlan) Sure(value mem.Cursor) bool { return p.sure(value) }
 
-var (
-	errTooDeep   = fmt.Errorf("the value is nested more than %d deep", native.DefaultMaxDepth)
-	errRange     = errors.New("out of range")
-	errInexact   = errors.New("not exactly representable")
-	errNull      = errors.New("the Go type cannot hold NULL")
-	errNoNull    = errors.New("the type is not Nullable")
-	errNeedsText = errors.New("the conversion would go through text")
-)
-
-func errMismatch(t *native.Type, g reflect.Type) error {
-	return fmt.Errorf("%.200v and %v do not hold the same kind of value", t, g)
-}
-
-// A CellError is how a plan fails. A decoder's row is that of the column; an
-// encoder's counts from the start of the call.
-type CellError struct {
-	Row   int
-	value string
-	Err   error
-	// Null says that the value was NULL, and that all before it were appended.
-	Null bool
-}
-
-func (e *CellError) Error() string { return e.Err.Error() }
-
-// AsCell returns the error of a plan that ran.
-func AsCell(err error) *CellError {
-	return err.(*CellError) //nolint:errorlint // plans return it bare
-}
-
-// moved returns a plan's error with its row translated for the caller.
-func moved(err error, translate func(row int) int) error {
-	if err != nil {
-		AsCell(err).Row = translate(AsCell(err).Row)
+// Borrow makes c, which is empty, share the memory of values that lie side by side.
+func (p *EncodePlan) Borrow(s *State, c native.Column, values mem.Cursor) {
+	c.(*native.FixedColumn).Data = values.AllBytes()
+	if c.Type().Kind == native.KindUInt8 {
+		s.assumeNotBool(values.AllBytes())
 	}
-	return err
 }
 
-func atRow(err error, row int) error { return moved(err, func(int) int { return row }) }
+// A DecodePlan stores the values of columns of one type in Go values of one type.
+// Goroutines may share it.
+type DecodePlan struct {
+	// CallsUser says that a method of the user's may run.
+	CallsUser bool
+	// Verbatim says that [DecodePlan.Borrow] can be used.
+	Verbatim bool
 
-// inside marks err as coming from a part of the value in row.
-func inside(err error, row int) error {
-	if err != nil {
-		AsCell(err).Row, AsCell(err).Null = row, false
+	decode decoder
+	goType *mem.Type
+}
+
+// DecodePlanFor returns the plan from t to g.
+func DecodePlanFor(t *native.Type, g reflect.Type) (*DecodePlan, error) {
+	return decodePlanFor(t, g, declared)
+}
+
+// DriverPlanFor is DecodePlanFor for database/sql: an interface gets a [DriverType].
+func DriverPlanFor(t *native.Type, g reflect.Type) (*DecodePlan, error) {
+	if gotype.IsAny(g) {
+		return decodePlanFor(t, g, forDriver)
 	}
-	return err
+	return decodePlanFor(t, g, typed)
 }
 
-const maxValueText = 100
-
-// refuse reports that a row of c cannot be decoded.
-func refuse(s *state, c native.Column, row int, cause error) error {
-	p := printer{state: s, dialect: readable}
-	p.value(c, row)
-	return &CellError{Row: row, value: shorten(string(p.out)), Err: cause}
-}
-
-// reject reports that a Go value cannot be encoded.
-func reject(row int, value any, cause error) error {
-	return &CellError{Row: row, value: describe(value), Err: cause}
-}
-
-// describe does not descend into containers, which may hold themselves.
-func describe(value any) string {
-	v := reflect.ValueOf(value)
-	switch {
-	case !v.IsValid():
-		return "NULL"
-	case v.Kind() == reflect.String:
-		return strconv.Quote(shorten(v.String()))
-	case classOf(v.Type()) == classBytes:
-		return strconv.Quote(shorten(string(v.Bytes())))
-	case classOf(v.Type()) == classDecimal:
-		return decimalSummary(v.Convert(decimalType).Interface())
-	case classOf(v.Type()) == classBigInt:
-		n := v.Convert(bigIntType).Interface().(big.Int)
-		return shorten(n.String())
-	case classOf(v.Type()) != classOther:
-		return shorten(fmt.Sprint(value))
-	case v.Kind() == reflect.Slice || v.Kind() == reflect.Map:
-		return fmt.Sprintf("a value of length %d", v.Len())
+// Decode fills values, which are zeroed, from row first of c on. An error is a [*CellError].
+func (p *DecodePlan) Decode(s *State, c native.Column, first int, values mem.Cursor) error {
+	if values.Len() == 0 {
+		return nil
 	}
-	return "the value"
+	return p.decode(s, c, first, values)
 }
 
-func shorten(text string) string {
-	if len(text) > maxValueText {
-		return text[:maxValueText] + "..."
-	}
-	return text
-}
-
-// explain turns the error of a plan, or of compiling one, into the public form.
-// firstRow is what to add to the plan's row.
-func explain(err error, f native.Field, g reflect.Type, firstRow int, writing bool) error {
-	t := f.Column.Type()
-	out := &native.ConversionError{Row: -1, Column: f.Name, Type: t, GoType: g, Writing: writing, Suggestion: naturalType(t, typed), Err: err}
-	if cell := (*CellError)(nil); errors.As(err, &cell) {
-		out.Row, out.Value, out.Err = firstRow+cell.Row, cell.value, cell.Err
-	}
-	return out
+// Borrow returns all the values of c, in c's own memory.
+func (p *DecodePlan) Borrow(c native.Column) mem.Cursor {
+	return mem.OverBytes(p.goType, c.(*native.FixedColumn).Data)
 }

@@ -3,96 +3,148 @@ package convert
 import (
 	"reflect"
 
+	"github.com/chnative/chnative/internal/gotype"
+	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/scalar"
 	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
 
-// decodeScalars picks the direct conversion for a type without inner types, or
-// else the one through its text.
-func decodeScalars(t *native.Type, g reflect.Type) (decoder, error) {
-	var direct decoder
-	switch {
-	case isNumeric(t):
-		direct = decodeNumbers(t, g)
-	case isInstant(t):
-		direct = decodeInstants(t, g)
-	case isEnum(t):
-		direct = decodeEnums(t, g)
-	case t.Kind == native.KindTime, t.Kind == native.KindTime64, t.Kind == native.KindInterval:
-		direct = decodeDurations(t, g)
-	case t.Kind == native.KindUUID, t.Kind == native.KindIPv4, t.Kind == native.KindIPv6:
-		direct = decodeIdentifiers(t, g)
-	default:
-		direct = decodeText(t, g)
-	}
-	if direct == nil && (classOf(g).text() || classOf(g) == classOther && unmarshalsText(g)) {
-		direct = decodeAsText(decodeText(stringColumnType, g))
-	}
-	if direct == nil {
-		return nil, errMismatch(t, g)
-	}
-	return direct, nil
-}
-
-// encodeScalars is the counterpart of decodeScalars.
-func encodeScalars(t *native.Type, g reflect.Type) (encoder, error) {
-	var direct encoder
+// encodeScalars picks the direct conversion for a type without inner types, or
+// else the one through the Go value's text.
+func encodeScalars(t *native.Type, g reflect.Type) (*EncodePlan, error) {
+	var plan *EncodePlan
 	var parse parser
 	switch {
-	case isNumeric(t):
-		direct, parse = encodeNumbers(t, g), numberParser(t)
-	case isInstant(t):
-		direct, parse = encodeInstants(t, g), instantParser(t)
-	case isEnum(t):
-		direct, parse = encodeEnums(t, g), enumParser(t)
-	case t.Kind == native.KindTime, t.Kind == native.KindTime64, t.Kind == native.KindInterval:
-		direct, parse = encodeDurations(t, g), durationParser(t)
-	case t.Kind == native.KindUUID, t.Kind == native.KindIPv4, t.Kind == native.KindIPv6:
-		direct, parse = encodeIdentifiers(t, g), identifierParser(t)
+	case scalar.IsNumeric(t):
+		plan, parse = encodeNumbers(t, g), numberParser(t)
+	case scalar.IsInstant(t):
+		plan, parse = encodeInstants(t, g), instantParser(t)
+	case scalar.IsClockTime(t), t.Kind == native.KindInterval:
+		plan, parse = encodeDurations(t, g), durationParser(t)
+	case t.Kind == native.KindUUID:
+		plan, parse = encodeUUIDs(g), parseUUID
+	case t.Kind == native.KindIPv4, t.Kind == native.KindIPv6:
+		plan, parse = encodeAddresses(t, g), parseAddress
+	case scalar.IsEnum(t):
+		plan = encodeEnums(t, g)
 	default:
-		direct = encodeText(t, g)
+		plan = encodeText(t, g)
 	}
-	if text := textOf(g); direct == nil && parse != nil && text != nil && (isEnum(t) || classOf(g).text() || classOf(g) == classOther) {
-		if !isEnum(t) {
-			text = unlessStrict(text)
-		}
-		direct = encodeParsed(g, text, parse)
+	if class := gotype.ClassOf(g); plan == nil && parse != nil && (class.IsText() || class == gotype.Other && gotype.HasText(g)) {
+		plan = encodeParsed(textOf(g).asLastResort(), parse)
 	}
-	if direct == nil {
+	switch {
+	case plan == nil:
 		return nil, errMismatch(t, g)
+	case t.Kind == native.KindUInt8 && gotype.ClassOf(g) != gotype.Bool:
+		return inspecting(plan, (*State).assumeNotBool), nil
+	case t.Kind == native.KindDecimal:
+		return inspecting(plan, func(s *State, cells []byte) { s.Assumed = !s.numbers.FitAnyPrecision(t, cells) }), nil
 	}
-	return direct, nil
+	return plan, nil
 }
 
-// A parser fills a cell of a fixed-width column from text.
-type parser func(s *state, cell, text []byte) error
-
-// encodeParsed fills each cell from the text of a value of g.
-func encodeParsed(g reflect.Type, text textReader, parse parser) encoder {
-	return encodeCells(g, func(s *state, cell []byte, src cursor) error {
-		b, err := text(s, src)
-		if err != nil {
-			return err
+// inspecting shows the new cells to assume, which may set [State.Assumed], until that is set.
+//
+//go:noinline
+func inspecting(values *EncodePlan, assume func(s *State, cells []byte)) *EncodePlan {
+	return values.withEncoder(func(s *State, c native.Column, src mem.Cursor) error {
+		if s.Assumed {
+			return values.encode(s, c, src)
 		}
-		return parse(s, cell, b)
+		column := c.(*native.FixedColumn)
+		start := len(column.Data)
+		err := values.encode(s, c, src)
+		if err == nil {
+			assume(s, column.Data[start:])
+		}
+		return err
 	})
 }
 
-// cells returns a cursor over the values of a fixed-width column, from row lo.
-func cells(c native.Column, lo int) cursor {
+// decodeScalars is the counterpart of encodeScalars.
+func decodeScalars(t *native.Type, g reflect.Type) (decoder, error) {
+	var decode decoder
+	switch {
+	case scalar.IsInstant(t):
+		decode = decodeInstants(t, g)
+	case scalar.IsClockTime(t), t.Kind == native.KindInterval:
+		decode = decodeDurations(t, g)
+	case readsVerbatim(t, g):
+		decode = decodeVerbatim
+	case scalar.IsNumeric(t):
+		decode = decodeNumbers(t, g)
+	case t.Kind == native.KindUUID:
+		decode = decodeUUIDs(g)
+	case t.Kind == native.KindIPv4, t.Kind == native.KindIPv6:
+		decode = decodeAddresses(t, g)
+	case scalar.IsEnum(t):
+		decode = decodeEnums(t, g)
+	default:
+		decode = decodeText(t, g)
+	}
+	switch class := gotype.ClassOf(g); {
+	case decode != nil:
+		return decode, nil
+	case class.IsText(), class == gotype.Other && gotype.ReadsText(g):
+		return decodeAsText(g), nil
+	}
+	return nil, errMismatch(t, g)
+}
+
+// readsVerbatim reports whether a cell of t is a g as it stands, unless a tag gives a unit.
+func readsVerbatim(t *native.Type, g reflect.Type) bool {
+	class := gotype.ClassOf(g)
+	sameNumber := class.IsMachineNumber() && t.Storage() == mem.SizedKind(g)
+	switch {
+	case gotype.IsScanner(g):
+		return false
+	case t.Kind == native.KindFixedString, t.Kind == native.KindIPv6:
+		return holdsBytesOf(t, g)
+	case scalar.IsEnum(t):
+		return sameNumber && !goesByName(g)
+	case t.Kind == native.KindDateTime, t.Kind == native.KindTime, t.Kind == native.KindInterval, t.Kind == native.KindIPv4:
+		return sameNumber && g != gotype.DurationType
+	}
+	return sameNumber && isMachineNumber(t)
+}
+
+// holdsBytesOf reports whether g is a byte array for t. A UUID has the size of an IPv6 address, but is not one.
+func holdsBytesOf(t *native.Type, g reflect.Type) bool {
+	isAddress := t.Kind == native.KindIPv4 || t.Kind == native.KindIPv6
+	return gotype.ClassOf(g) == gotype.ByteArray && g.Len() == t.Width && (!isAddress || !gotype.HasText(g))
+}
+
+func decodeVerbatim(_ *State, c native.Column, first int, dst mem.Cursor) error {
+	dst.Copy(mem.OverBytes(dst.Type(), cellsOf(c, first, dst.Len())))
+	return nil
+}
+
+func encodeVerbatim() *EncodePlan {
+	return &EncodePlan{Verbatim: true, encode: func(_ *State, c native.Column, src mem.Cursor) error {
+		src.CopyToBytes(newCells(c, src.Len()))
+		return nil
+	}}
+}
+
+// cellsOf returns the memory of n rows of a fixed-width column.
+func cellsOf(c native.Column, first, n int) []byte {
 	column := c.(*native.FixedColumn)
-	return overBytes(column.Data[lo*column.Type().Width:], column.Type().Width)
+	width := column.Type().Width
+	return column.Data[first*width : (first+n)*width]
 }
 
 // newCells adds n rows to a fixed-width column, and returns them to be filled.
-func newCells(c native.Column, n int) cursor {
+func newCells(c native.Column, n int) []byte {
 	column := c.(*native.FixedColumn)
-	start, width := len(column.Data), column.Type().Width
-	if start+n*width > cap(column.Data) {
-		column.Data = wire.Extend(column.Data, n*width)[:start]
+	start := len(column.Data)
+	end := start + n*column.Type().Width
+	if end > cap(column.Data) {
+		column.Data = wire.Extend(column.Data, end-start)
 	}
-	column.Data = column.Data[:start+n*width] // unlike Extend, this writes no pointer
-	return overBytes(column.Data, width).field(uintptr(start))
+	column.Data = column.Data[:end] // unlike Extend, this writes no pointer
+	return column.Data[start:]
 }
 
 // A byteColumn is a column whose values are byte strings.
@@ -101,34 +153,53 @@ type byteColumn interface {
 	At(row int) []byte
 }
 
-// decodeCells makes a decoder from the conversion of one value's bytes.
+// decodeCells makes a decoder from a function that sets value i of dst from its bytes.
 //
 //go:noinline
-func decodeCells(convert func(s *state, dst cursor, cell []byte) error) decoder {
-	return func(s *state, c native.Column, lo, hi int, dst cursor) error {
+func decodeCells(convert func(s *State, dst mem.Cursor, i int, cell []byte) error) decoder {
+	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
 		column := c.(byteColumn)
-		for row := lo; row < hi; row++ {
-			if err := convert(s, dst.from(row-lo), column.At(row)); err != nil {
-				return refuse(s, c, row, err)
+		for i := range dst.Len() {
+			if err := convert(s, dst, i, column.At(first+i)); err != nil {
+				return decodeError(s, c, first+i, err)
 			}
 		}
 		return nil
 	}
 }
 
-// encodeCells makes an encoder from the conversion of one value of g, which must fill the cell.
+// encodeCells makes a plan from a function that fills a cell from value i of src.
 //
 //go:noinline
-func encodeCells(g reflect.Type, convert func(s *state, cell []byte, src cursor) error) encoder {
-	return func(s *state, c native.Column, src cursor, n int) error {
-		out := newCells(c, n)
-		for i := range n {
-			if err := convert(s, out.bytes(i, int(out.stride)), src.from(i)); err != nil {
-				return reject(i, src.value(g, i).Interface(), err)
+func encodeCells(convert func(s *State, cell []byte, src mem.Cursor, i int) error) *EncodePlan {
+	return fallible(func(s *State, c native.Column, src mem.Cursor) error {
+		cells := newCells(c, src.Len())
+		width := c.Type().Width
+		for i := range src.Len() {
+			if err := convert(s, cells[i*width:(i+1)*width], src, i); err != nil {
+				return encodeError(src, i, err)
 			}
 		}
 		return nil
-	}
+	})
+}
+
+// A parser fills a cell of a fixed-width column from text.
+type parser func(s *State, cell, text []byte) error
+
+// encodeParsed fills each cell from the text of a value.
+//
+//go:noinline
+func encodeParsed(source textSource, parse parser) *EncodePlan {
+	plan := encodeCells(func(s *State, cell []byte, src mem.Cursor, i int) error {
+		text, err := source.read(s, src, i)
+		if err != nil {
+			return err
+		}
+		return parse(s, cell, text)
+	})
+	plan.CallsUser = source.callsUser
+	return plan
 }
 
 func mustParseType(name string) *native.Type {
@@ -138,5 +209,3 @@ func mustParseType(name string) *native.Type {
 	}
 	return t
 }
-
-var stringColumnType = mustParseType("String")

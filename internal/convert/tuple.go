@@ -3,144 +3,253 @@ package convert
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
+	"github.com/chnative/chnative/internal/gotype"
+	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/native"
 )
 
-// bindTuple matches a struct's fields to a tuple's elements, by name if they have names.
-func bindTuple(t *native.Type, g reflect.Type, allFields bool) ([]binding, error) {
-	if t.Names == nil {
-		fields, err := fieldsOf(g)
-		if err == nil && len(fields) != len(t.Elems) {
-			err = fmt.Errorf("%v has %d fields for %d elements", g, len(fields), len(t.Elems))
-		}
-		bindings := make([]binding, len(fields))
-		for i := range fields {
-			bindings[i].field = &fields[i]
-		}
-		return bindings, err
-	}
-	bindings, unbound, err := bind(g, t.Names)
-	for i, b := range bindings {
-		if b.field == nil && err == nil {
-			err = fmt.Errorf("%v has no field for element %q", g, t.Names[i])
-		}
-	}
-	if allFields && len(unbound) > 0 && err == nil {
-		err = fmt.Errorf("the tuple has no element for field %s of %v", unbound[0].name, g)
-	}
-	return bindings, err
-}
-
-// bindArray treats a Go array's elements as fields.
-func bindArray(g reflect.Type) []binding {
-	bindings := make([]binding, g.Len())
-	for i := range bindings {
-		bindings[i].field = &field{typ: g.Elem(), offset: uintptr(i) * g.Elem().Size()}
-	}
-	return bindings
-}
-
-// bindElements covers the Go types that hold a tuple in place.
-func bindElements(t *native.Type, g reflect.Type, allFields bool) ([]binding, error) {
+// bindElements matches the fields of a struct, or the elements of an array, to a tuple's.
+func bindElements(t *native.Type, g reflect.Type, allFields bool) ([]gotype.Binding, error) {
 	switch {
 	case g.Kind() == reflect.Array && g.Len() == len(t.Elems):
-		return bindArray(g), nil
-	case g.Kind() == reflect.Struct && classOf(g) == classOther:
-		return bindTuple(t, g, allFields)
+		bindings := make([]gotype.Binding, g.Len())
+		for i := range bindings {
+			bindings[i].Field = &gotype.Field{Type: g.Elem(), Place: mem.TypeOf(g).Index(i)}
+		}
+		return bindings, nil
+	case g.Kind() != reflect.Struct || gotype.ClassOf(g) != gotype.Other:
+		return nil, errMismatch(t, g)
+	case t.Names == nil:
+		return bindByPosition(t, g)
 	}
-	return nil, errMismatch(t, g)
+	bindings, unbound, err := gotype.Bind(g, t.Names)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(bindings, func(b gotype.Binding) bool { return b.Field == nil }); i >= 0 {
+		return nil, fmt.Errorf("%v has no field for element %q", g, t.Names[i])
+	}
+	if allFields && len(unbound) > 0 {
+		return nil, fmt.Errorf("the tuple has no element for field %s of %v", unbound[0].Name, g)
+	}
+	return bindings, nil
 }
 
-func isNamedMap(t *native.Type, g reflect.Type) bool {
-	return g.Kind() == reflect.Map && g.Key().Kind() == reflect.String && len(t.Names) == len(t.Elems)
+func bindByPosition(t *native.Type, g reflect.Type) ([]gotype.Binding, error) {
+	fields, err := gotype.Fields(g)
+	if err != nil {
+		return nil, err
+	}
+	if len(fields) != len(t.Elems) {
+		return nil, fmt.Errorf("%v has %d fields for %d elements", g, len(fields), len(t.Elems))
+	}
+	bindings := make([]gotype.Binding, len(fields))
+	for i := range fields {
+		bindings[i].Field = &fields[i]
+	}
+	return bindings, nil
+}
+
+// holdsElementsApart reports whether g is a slice, or a map from the names of t's elements.
+func holdsElementsApart(t *native.Type, g reflect.Type) bool {
+	return g.Kind() == reflect.Slice || g.Kind() == reflect.Map && g.Key().Kind() == reflect.String && len(t.Names) == len(t.Elems)
+}
+
+// namesAsKeys returns the names of t's elements as keys of the map type g.
+func namesAsKeys(t *native.Type, g reflect.Type) mem.Cursor {
+	keys := mem.TypeOf(g.Key()).New(len(t.Names))
+	copy(mem.Slice[string](keys), t.Names)
+	return keys
+}
+
+func encodeTuples(t *native.Type, g reflect.Type) (*EncodePlan, error) {
+	if holdsElementsApart(t, g) {
+		return encodeLooseTuples(t, g)
+	}
+	bindings, err := bindElements(t, g, true)
+	if err != nil {
+		return nil, err
+	}
+	elems := make([]*EncodePlan, len(bindings))
+	for i, b := range bindings {
+		if elems[i], err = EncodePlanForField(t.Elems[i], b); err != nil {
+			return nil, err
+		}
+	}
+	// A struct goes by the elements' names as soon as they have some.
+	byName := g.Kind() == reflect.Struct && g != reflect.TypeFor[native.Pair]()
+	return composed(func(s *State, c native.Column, src mem.Cursor) error {
+		s.Assumed = s.Assumed || byName
+		if len(elems) == 0 {
+			c.AppendZeros(src.Len())
+		}
+		for i, column := range c.(*native.TupleColumn).Elems {
+			if err := elems[i].encode(s, column, src); err != nil {
+				return inside(err, AsCell(err).Row)
+			}
+		}
+		return nil
+	}, elems...), nil
+}
+
+// encodeLooseTuples copies the elements of slices or maps side by side, and encodes them a column at a time.
+func encodeLooseTuples(t *native.Type, g reflect.Type) (*EncodePlan, error) {
+	width := len(t.Elems)
+	elems := make([]*EncodePlan, width)
+	for i, elem := range t.Elems {
+		var err error
+		if elems[i], err = encodePlanFor(elem, g.Elem()); err != nil {
+			return nil, err
+		}
+	}
+	collect := collectSlice
+	if g.Kind() == reflect.Map {
+		collect = mapCollector(t, g)
+	}
+	plan := composed(func(s *State, c native.Column, src mem.Cursor) error {
+		all, loan := s.takeBuffer(src.Type().Elem(), src.Len()*width)
+		defer loan.giveBack()
+		for i := range src.Len() {
+			if err := collect(s, all.Range(i*width, (i+1)*width), src, i); err != nil {
+				return encodeError(src, i, err)
+			}
+		}
+		if width == 0 {
+			c.AppendZeros(src.Len())
+		}
+		for i, column := range c.(*native.TupleColumn).Elems {
+			encode := elems[i].Encode
+			if s.FromJSON {
+				encode = elems[i].EncodeOrZero
+			}
+			if err := encode(s, column, all.Column(i, width)); err != nil {
+				return inside(err, AsCell(err).Row)
+			}
+		}
+		return nil
+	}, elems...)
+	plan.CanFail = true
+	return plan, nil
+}
+
+// A collector copies the elements of value i of src to elems, which are zero.
+type collector func(s *State, elems, src mem.Cursor, i int) error
+
+func collectSlice(_ *State, elems, src mem.Cursor, i int) error {
+	list := src.Elements(i)
+	if list.Len() != elems.Len() {
+		return errLength(elems.Len())
+	}
+	elems.Copy(list)
+	return nil
+}
+
+func mapCollector(t *native.Type, g reflect.Type) collector {
+	maps := mem.MapsOf(mem.TypeOf(g))
+	keys := namesAsKeys(t, g)
+	return func(s *State, elems, src mem.Cursor, i int) error {
+		s.Assumed = true
+		width := keys.Len()
+		found := 0
+		for next := 0; next < width; next++ {
+			n := maps.Find(src, i, keys.Range(next, width), elems.Range(next, width))
+			found += n
+			next += n
+			if next < width && !s.FromJSON {
+				return fmt.Errorf("it has no key %q", t.Names[next])
+			}
+		}
+		if found == maps.Len(src, i) || s.IgnoreUnknownKeys {
+			return nil
+		}
+		return errUnknownKey(t, src.Value(i))
+	}
+}
+
+func errUnknownKey(t *native.Type, m reflect.Value) error {
+	var unknown []string
+	for key := range m.Seq() {
+		if !slices.Contains(t.Names, key.String()) {
+			unknown = append(unknown, key.String())
+		}
+	}
+	return fmt.Errorf("the tuple has no element for the key %.100q", slices.Min(unknown))
 }
 
 func decodeTuples(t *native.Type, g reflect.Type, style style) (decoder, error) {
-	if g.Kind() == reflect.Slice || isNamedMap(t, g) {
-		return decodeTuplesViaArray(t, g, style)
+	if holdsElementsApart(t, g) {
+		return decodeLooseTuples(t, g, style)
 	}
 	bindings, err := bindElements(t, g, false)
 	if err != nil {
 		return nil, err
 	}
-	elems, _, err := decodersOf(bindings, t.Elems, style)
-	return func(s *state, c native.Column, lo, hi int, dst cursor) (err error) {
-		for i := 0; i < len(elems) && err == nil; i++ {
-			err = elems[i](s, c.(*native.TupleColumn).Elems[i], lo, hi, dst)
+	elems := make([]*DecodePlan, len(bindings))
+	started := map[*gotype.Field]bool{}
+	for i, b := range bindings {
+		if elems[i], err = decodeBinding(t.Elems[i], b, style, !started[b.Field]); err != nil {
+			return nil, err
 		}
-		return err
-	}, err
-}
-
-// decodeTuplesViaArray decodes into arrays, and makes slices or maps of them.
-func decodeTuplesViaArray(t *native.Type, g reflect.Type, style style) (decoder, error) {
-	array := reflect.ArrayOf(len(t.Elems), g.Elem())
-	arrays, err := decodeTuples(t, array, style)
-	n, size := len(t.Elems), g.Elem().Size()
-	place := func(dst cursor, i int, elems cursor) { dst.setSlice(i, elems, 0, n) }
-	if g.Kind() == reflect.Map {
-		fill := mapperOf(g).fill
-		place = func(dst cursor, i int, elems cursor) { fill(dst.from(i), over(t.Names), elems, 0, n) }
+		started[b.Field] = true
 	}
-	return inSlabs(array, arrays, func(_ native.Column, lo, hi int, dst, slab cursor) {
-		for i := range hi - lo {
-			place(dst, i, cursor{slab.from(i).p, size})
-		}
-	}), err
-}
-
-func encodeTuples(t *native.Type, g reflect.Type) (encoder, error) {
-	if g.Kind() == reflect.Slice || isNamedMap(t, g) {
-		return encodeTuplesViaArray(t, g)
-	}
-	bindings, err := bindElements(t, g, true)
-	elems := make([]encoder, len(t.Elems))
-	for i := 0; i < len(elems) && err == nil; i++ {
-		elems[i], err = bindings[i].encoder(t.Elems[i])
-	}
-	return func(s *state, c native.Column, src cursor, n int) error {
-		if len(elems) == 0 {
-			c.AppendZeros(n)
-		}
-		for i, elem := range elems {
-			if err := elem(s, c.(*native.TupleColumn).Elems[i], src, n); err != nil {
-				return inside(err, AsCell(err).Row)
+	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
+		for i, column := range c.(*native.TupleColumn).Elems {
+			if err := elems[i].decode(s, column, first, dst); err != nil {
+				return err
 			}
 		}
 		return nil
-	}, err
+	}, nil
 }
 
-func encodeTuplesViaArray(t *native.Type, g reflect.Type) (encoder, error) {
-	width, size := len(t.Elems), g.Elem().Size()
-	arrays, err := encodeTuples(t, reflect.ArrayOf(width, g.Elem()))
-	errWidth := fmt.Errorf("it needs %d elements", width)
-	if g.Kind() == reflect.Slice {
-		return func(s *state, c native.Column, src cursor, n int) error {
-			for i := range n {
-				elems, count := src.elements(i, size)
-				if count != width {
-					return reject(i, src.value(g, i).Interface(), errWidth)
-				}
-				if err := arrays(s, c, elems, 1); err != nil {
-					return atRow(err, i)
-				}
-			}
-			return nil
-		}, err
+// A rowsDecoder decodes several columns into values of one type that lie a row after another.
+type rowsDecoder []*DecodePlan
+
+func compileRowsDecoder(types []*native.Type, elem reflect.Type, style style) (d rowsDecoder, err error) {
+	d = make(rowsDecoder, len(types))
+	for i := 0; i < len(d) && err == nil; i++ {
+		d[i], err = decodePlanFor(types[i], elem, style)
 	}
-	maps, m := mapperOf(g), memoryOf(g.Elem())
-	return func(s *state, c native.Column, src cursor, n int) error {
-		elems := m.alloc(max(n*width, 1))
-		for i := range n {
-			if maps.size(src.from(i)) != width {
-				return reject(i, src.value(g, i).Interface(), errWidth)
+	return d, err
+}
+
+func (d rowsDecoder) decode(s *State, columns []native.Column, first int, all mem.Cursor) error {
+	for i, column := range columns {
+		if err := d[i].decode(s, column, first, all.Column(i, len(d))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decodeLooseTuples decodes the elements side by side, and makes slices or maps of them.
+func decodeLooseTuples(t *native.Type, g reflect.Type, style style) (decoder, error) {
+	rows, err := compileRowsDecoder(t.Elems, g.Elem(), style)
+	if err != nil {
+		return nil, err
+	}
+	width := len(rows)
+	elem := mem.TypeOf(g.Elem())
+	place := mem.Cursor.SetSlice
+	if g.Kind() == reflect.Map {
+		maps := mem.MapsOf(mem.TypeOf(g))
+		keys := namesAsKeys(t, g)
+		place = func(dst mem.Cursor, i int, elems mem.Cursor) { maps.Fill(dst, i, keys, elems) }
+	}
+	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
+		most := slabLength(c, width*elem.Size())
+		for start := 0; start < dst.Len(); start += most {
+			n := min(most, dst.Len()-start)
+			slab := elem.New(n * width)
+			if err := rows.decode(s, c.(*native.TupleColumn).Elems, first+start, slab); err != nil {
+				return err
 			}
-			if found := maps.find(src.from(i), over(t.Names), elems.from(i*width), width); found < width {
-				return reject(i, src.value(g, i).Interface(), fmt.Errorf("it has no key %q", t.Names[found]))
+			for i := range n {
+				place(dst, start+i, slab.Range(i*width, (i+1)*width))
 			}
 		}
-		return arrays(s, c, cursor{elems.p, uintptr(width) * size}, n)
-	}, err
+		return nil
+	}, nil
 }

@@ -3,11 +3,9 @@ package jsontext
 import (
 	"strings"
 
+	"github.com/chnative/chnative/internal/valuetext"
 	"github.com/chnative/chnative/native"
 )
-
-// escapedDot stands for a key's own dot in a path, with the setting json_type_escape_dots_in_keys.
-const escapedDot = "%2E"
 
 // A Nester builds objects from dotted paths.
 type Nester struct {
@@ -58,10 +56,10 @@ func (n *Nester) Set(path string, value any) {
 
 func (n *Nester) key(part string) string {
 	if n.EscapedDots {
-		return strings.ReplaceAll(part, escapedDot, ".")
+		return valuetext.UnescapeKey(part)
 	}
 	return part
 }
 
 // EscapeDots returns a key as a part of a path, with the setting json_type_escape_dots_in_keys.
-func EscapeDots(key string) string { return strings.ReplaceAll(key, ".", escapedDot) }
+func EscapeDots(key string) string { return strings.ReplaceAll(key, ".", "%2E") }

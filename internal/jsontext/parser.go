@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/native"
 )
 
@@ -42,6 +43,9 @@ type Parser struct {
 	// The first used of objects are in values that Parse has returned.
 	objects []*Object
 	used    int
+
+	strings mem.Boxer[string]
+	numbers mem.Boxer[json.Number]
 }
 
 // Parse returns what encoding/json would with UseNumber, but an *Object for an
@@ -174,7 +178,7 @@ func (p *Parser) value(depth int) any {
 		}
 		return list
 	case '"':
-		return p.quoted()
+		return p.strings.Box(p.quoted())
 	case 't':
 		p.expect("true")
 		return true
@@ -185,7 +189,7 @@ func (p *Parser) value(depth int) any {
 		p.expect("null")
 		return nil
 	}
-	return json.Number(p.number())
+	return p.numbers.Box(json.Number(p.number()))
 }
 
 func (p *Parser) number() string {

@@ -93,6 +93,28 @@ func (c Cursor) Box(src Cursor) {
 	}
 }
 
+// A Boxer puts values in interfaces with one allocation for many. The zero Boxer is ready.
+type Boxer[T ~string] struct {
+	free []T
+}
+
+// Box returns value as an interface, which keeps some of its neighbours alive.
+func (b *Boxer[T]) Box(value T) any {
+	const perSlab = 64
+	if !interfacesAreBoxes {
+		return value
+	}
+	if len(b.free) == 0 {
+		b.free = make([]T, perSlab)
+	}
+	b.free[0] = value
+	var zero T
+	var boxed any = zero // for its type word; a zero takes no allocation
+	boxOf(&boxed).data = unsafe.Pointer(&b.free[0])
+	b.free = b.free[1:]
+	return boxed
+}
+
 // Addr returns a pointer to value i.
 func (c Cursor) Addr(i int) any { return pointerAt(c.t.own, c.at(i)) }
 

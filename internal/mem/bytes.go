@@ -61,3 +61,20 @@ func (c Cursor) AllBytes() []byte {
 	}
 	return unsafe.Slice((*byte)(c.p), uintptr(c.n)*c.t.size)
 }
+
+// As returns c's values as those of t. Both types must be numbers or arrays of bytes, of one size.
+func (c Cursor) As(t *Type) Cursor {
+	if !c.t.pointerFree || !t.pointerFree || t.size != c.t.size {
+		panic(errType)
+	}
+	c.t = t
+	return c
+}
+
+// CopyToBytes copies the values, which must be numbers or arrays of bytes, to the start of b.
+func (c Cursor) CopyToBytes(b []byte) {
+	if !c.t.pointerFree || uintptr(len(b)) < uintptr(c.n)*c.t.size {
+		panic(errType)
+	}
+	c.t.ops.copy(Cursor{unsafe.Pointer(unsafe.SliceData(b)), c.t.size, c.n, c.t}, c)
+}

@@ -33,9 +33,9 @@ func (c Cursor) Gather(src Cursor, indexes []uint32) {
 	c.t.ops.gather(c, src, indexes)
 }
 
-// GatherPointees sets each value i to field f of what pointer i points to. It stops at
-// a nil pointer, and returns how many it has set.
-func (c Cursor) GatherPointees(pointers Cursor, f Field) int {
+// GatherPointees sets each value i to field f of what pointer i points to, or to
+// zero if that is nil. It reports whether any was.
+func (c Cursor) GatherPointees(pointers Cursor, f Field) (hasNil bool) {
 	if c.t != f.t || pointers.t.kind != reflect.Pointer || pointers.t.elem != f.owner {
 		panic(errType)
 	}
@@ -60,7 +60,7 @@ type operations struct {
 	set    func(dst, src unsafe.Pointer)
 	copy   func(dst, src Cursor)
 	gather func(dst, src Cursor, indexes []uint32)
-	load   func(dst, pointers Cursor, offset uintptr) int
+	load   func(dst, pointers Cursor, offset uintptr) (hasNil bool)
 }
 
 var (
@@ -92,6 +92,8 @@ func operationsFor(g, base reflect.Type) *operations {
 		return numberOps[g.Size()]
 	case opsByBase[base] != nil:
 		return opsByBase[base]
+	case kind == reflect.Array && g.Elem().Kind() == reflect.Uint8:
+		return byteArrayOperations(g)
 	case kind == reflect.Pointer, kind == reflect.Map && mapsArePointers:
 		return pointerOps
 	case kind == reflect.Slice && slicesAreHeaders:
@@ -122,17 +124,33 @@ func typedOperations[T any]() *operations {
 				*(*T)(dst.at(i)) = *(*T)(src.at(int(index)))
 			}
 		},
-		load: func(dst, pointers Cursor, offset uintptr) int {
+		load: func(dst, pointers Cursor, offset uintptr) (hasNil bool) {
+			var zero T
 			for i := range pointers.n {
-				target := *(*unsafe.Pointer)(pointers.at(i))
-				if target == nil {
-					return i
+				value := &zero
+				if target := *(*unsafe.Pointer)(pointers.at(i)); target != nil {
+					value = (*T)(unsafe.Add(target, offset))
 				}
-				*(*T)(dst.at(i)) = *(*T)(unsafe.Add(target, offset))
+				hasNil = hasNil || value == &zero
+				*(*T)(dst.at(i)) = *value
 			}
-			return pointers.n
+			return hasNil
 		},
 	}
+}
+
+func byteArrayOperations(g reflect.Type) *operations {
+	ops := reflectedOperations(g)
+	ops.copy = func(dst, src Cursor) {
+		if dst.Contiguous() && src.Contiguous() {
+			copy(dst.AllBytes(), src.AllBytes())
+			return
+		}
+		for i := range dst.n {
+			copy(dst.Bytes(i), src.Bytes(i))
+		}
+	}
+	return ops
 }
 
 func reflectedOperations(g reflect.Type) *operations {
@@ -148,8 +166,10 @@ func reflectedOperations(g reflect.Type) *operations {
 			return reflect.MakeSlice(slice, n, n).UnsafePointer()
 		},
 		clear: func(p unsafe.Pointer, n int) {
-			for i := range n {
-				value(unsafe.Add(p, uintptr(i)*g.Size())).SetZero()
+			if n == 1 {
+				value(p).SetZero()
+			} else if n > 0 {
+				reflect.SliceAt(g, p, n).Clear()
 			}
 		},
 		set: set,
@@ -163,15 +183,16 @@ func reflectedOperations(g reflect.Type) *operations {
 				set(dst.at(i), src.at(int(index)))
 			}
 		},
-		load: func(dst, pointers Cursor, offset uintptr) int {
+		load: func(dst, pointers Cursor, offset uintptr) (hasNil bool) {
 			for i := range pointers.n {
-				target := *(*unsafe.Pointer)(pointers.at(i))
-				if target == nil {
-					return i
+				if target := *(*unsafe.Pointer)(pointers.at(i)); target != nil {
+					set(dst.at(i), unsafe.Add(target, offset))
+				} else {
+					value(dst.at(i)).SetZero()
+					hasNil = true
 				}
-				set(dst.at(i), unsafe.Add(target, offset))
 			}
-			return pointers.n
+			return hasNil
 		},
 	}
 }

@@ -165,6 +165,30 @@ func (c Cursor) IsNil(i int) bool {
 	return c.Value(i).IsNil()
 }
 
+// HasNil reports whether any of the values is nil.
+func (c Cursor) HasNil() bool {
+	for i := range c.n {
+		if c.IsNil(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// MarkNil sets flag i to 1 if pointer i is nil, and else to 0.
+func (c Cursor) MarkNil(flags []byte) {
+	if c.t.kind != reflect.Pointer {
+		panic(errType)
+	}
+	for i := range flags {
+		var flag byte
+		if *(*unsafe.Pointer)(c.at(i)) == nil {
+			flag = 1
+		}
+		flags[i] = flag
+	}
+}
+
 // Pointee returns a cursor over what pointer i points to, and false if it is nil.
 func (c Cursor) Pointee(i int) (Cursor, bool) {
 	if c.t.kind != reflect.Pointer {

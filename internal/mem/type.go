@@ -198,6 +198,9 @@ func (t *Type) Index(i int) Field {
 // Type returns the type of the field's values.
 func (f Field) Type() *Type { return f.t }
 
+// IsWhole reports whether f is all of a value, and has its type.
+func (f Field) IsWhole() bool { return f.owner == f.t }
+
 // Then returns inner, which is a part of f, as a part of what holds f.
 func (f Field) Then(inner Field) Field {
 	if inner.owner != f.t {

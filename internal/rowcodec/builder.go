@@ -30,7 +30,7 @@ func (b *builder) resetState() {
 // needsFreshHeader reports whether the rows depend on something that may have
 // changed since the target was described, and that the server would not notice.
 func (b *builder) needsFreshHeader() bool {
-	return b.plan.provisional || b.provisional || b.state.Assumed != 0
+	return b.plan.provisional || b.provisional || b.state.Assumed
 }
 
 // begin starts a block from a pool. A new one is given room for as much as model holds.

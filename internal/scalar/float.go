@@ -10,6 +10,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/valuetext"
 	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
@@ -28,19 +29,10 @@ func StoreFloat(cell []byte, v float64) error {
 		step := math.Ldexp(1, max(exp-8, -133))
 		wire.PutInt(cell, int64(math.Float32bits(float32(math.RoundToEven(v/step)*step))>>16))
 	}
-	if math.IsInf(Float(cell), 0) && !math.IsInf(v, 0) {
+	if math.IsInf(valuetext.Float(cell), 0) && !math.IsInf(v, 0) {
 		return ErrRange
 	}
 	return nil
-}
-
-// Float reads a BFloat16, Float32 or Float64, told apart by their size.
-func Float(cell []byte) float64 {
-	bits := uint64(wire.Int(cell, false))
-	if len(cell) == 8 {
-		return math.Float64frombits(bits)
-	}
-	return float64(math.Float32frombits(uint32(bits) << (32 - 8*len(cell))))
 }
 
 // StoreIntAsFloat fills a float's cell with exactly n.
@@ -52,7 +44,7 @@ func StoreIntAsFloat(cell []byte, n *big.Int) error {
 	if err := StoreFloat(cell, v); err != nil {
 		return err
 	}
-	if Float(cell) != v {
+	if valuetext.Float(cell) != v {
 		return ErrInexact
 	}
 	return nil

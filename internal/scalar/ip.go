@@ -6,17 +6,7 @@ import (
 	"net/netip"
 )
 
-// Addr reads an IPv4 or an IPv6, told apart by their size.
-func Addr(cell []byte) netip.Addr {
-	if len(cell) == 16 {
-		return netip.AddrFrom16([16]byte(cell))
-	}
-	var octets [4]byte
-	binary.BigEndian.PutUint32(octets[:], binary.LittleEndian.Uint32(cell))
-	return netip.AddrFrom4(octets)
-}
-
-// StoreAddr is the counterpart of [Addr].
+// StoreAddr fills the cell of an IPv4 or an IPv6, told apart by their size.
 func StoreAddr(cell []byte, addr netip.Addr) error {
 	switch {
 	case !addr.IsValid():

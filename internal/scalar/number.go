@@ -43,6 +43,51 @@ func (x *Numbers) Load(cell []byte, signed bool) *big.Int {
 	return wire.BigInt(&x.operand, cell, signed)
 }
 
+// Int returns n, under the same terms as Load.
+func (x *Numbers) Int(n int64) *big.Int { return x.operand.SetInt64(n) }
+
+// Unscale returns n / 10^scale, which must be whole, under the same terms as Load.
+func (x *Numbers) Unscale(n *big.Int, scale int) (*big.Int, error) {
+	if scale == 0 {
+		return n, nil
+	}
+	n, rest := x.operand.QuoRem(n, &powersOfTen[scale], &x.result)
+	if rest.Sign() != 0 {
+		return nil, ErrInexact
+	}
+	return n, nil
+}
+
+// FitAnyPrecision reports whether cells of a Decimal type would also fit every other one of its width and scale.
+func (x *Numbers) FitAnyPrecision(t *native.Type, cells []byte) bool {
+	digits := max(t.Scale, [...]int{4: 1, 8: 10, 16: 19, 32: 39}[t.Width])
+	if digits >= t.Precision {
+		return true
+	}
+	for ; len(cells) > 0; cells = cells[t.Width:] {
+		cell := cells[:t.Width]
+		if t.Width <= 8 {
+			if v := wire.Int(cell, true); v >= tenTo[digits] || v <= -tenTo[digits] {
+				return false
+			}
+		} else if !isWord(cell) && x.Load(cell, true).CmpAbs(&powersOfTen[digits]) >= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// isWord reports whether a wide signed integer fits an int64.
+func isWord(cell []byte) bool {
+	sign := uint64(int64(binary.LittleEndian.Uint64(cell)) >> 63)
+	for cell = cell[8:]; len(cell) >= 8; cell = cell[8:] {
+		if binary.LittleEndian.Uint64(cell) != sign {
+			return false
+		}
+	}
+	return true
+}
+
 // Store fills a cell of an integer or Decimal column with n × 10^exp.
 func (x *Numbers) Store(t *native.Type, cell []byte, n *big.Int, exp int) error {
 	shift := int64(exp) + int64(t.Scale)

@@ -3,7 +3,6 @@ package scalar
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/chnative/chnative/internal/valuetext"
@@ -25,6 +24,17 @@ func IsUnixTime(text []byte) bool {
 	return in.done() && (n == 9 || n == 10)
 }
 
+// IsPlainNumber reports whether text is digits with an optional minus and fraction.
+func IsPlainNumber(text []byte) bool {
+	in := scanner{text: text}
+	in.take('-')
+	in.require(len(in.digits()) > 0)
+	if in.take('.') {
+		in.fraction()
+	}
+	return in.done()
+}
+
 // ParseTime reads Unix seconds, or a date that starts with its year and is followed by an optional
 // time of day and offset. Text without an offset is a local time in z, and local says so.
 func ParseTime(text []byte, z valuetext.Zone) (t time.Time, local bool, err error) {
@@ -40,7 +50,7 @@ func ParseTime(text []byte, z valuetext.Zone) (t time.Time, local bool, err erro
 	wall := in.wallTime()
 	in.spaces()
 	if in.done() {
-		t, err = inZone(wall, z)
+		t, err = z.Instant(wall)
 		return t, true, err
 	}
 	offset := in.offset()
@@ -124,30 +134,6 @@ func (s *scanner) offset() int {
 // isZoneName matches names such as CET, +0545 and Asia/Kolkata, and not AM or PM.
 func isZoneName(name []byte) bool {
 	return len(name) >= 3 && !isDigit(name[0]) && !bytes.ContainsRune(name, '.')
-}
-
-// inZone returns the one instant at which z's clocks show wall.
-func inZone(wall time.Time, z valuetext.Zone) (time.Time, error) {
-	if z.Unknown {
-		return time.Time{}, fmt.Errorf("time zone %q is not known here: import time/tzdata, or give an offset", z.Name)
-	}
-	var found time.Time
-	count := 0
-	for _, near := range [...]time.Duration{-24 * time.Hour, 24 * time.Hour} {
-		_, offset := wall.Add(near).In(z.Location).Zone()
-		t := wall.Add(-time.Duration(offset) * time.Second).In(z.Location)
-		if _, actual := t.Zone(); actual == offset && (count == 0 || !found.Equal(t)) {
-			found = t
-			count++
-		}
-	}
-	switch count {
-	case 0:
-		return time.Time{}, fmt.Errorf("clocks in %s show that time never: give an offset", z.Name)
-	case 2:
-		return time.Time{}, fmt.Errorf("clocks in %s show that time twice: give an offset", z.Name)
-	}
-	return found, nil
 }
 
 // ParseClockTime reads the text of a Time or Time64, [-]h:mm:ss[.fraction], rounded down to nanoseconds.

@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chnative/chnative/internal/wire"
+	"github.com/chnative/chnative/internal/jsontext"
+	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/native"
 )
 
@@ -16,29 +17,32 @@ type jsonNode struct {
 	typed     int // the index among the typed paths, or -1
 	skipped   bool
 	index     uint32 // of path in the column, when last seen
-	recent    recentEncoder
+	encoder   AnyEncoder
 
 	children map[string]*jsonNode
 	last     []*jsonNode // the members of the last object here, in order
 }
 
-// A jsonShape is the tree of nodes for one type.
+// A jsonShape is the tree of nodes for one JSON type.
 type jsonShape struct {
-	root  jsonNode
-	nodes int
+	root        jsonNode
+	bytes       int
+	encoder     *jsonEncoder
+	escapedDots bool
+	// hasDots says that some key has a dot, so that its path depends on a setting.
+	hasDots bool
 }
 
-// maxJSONNodes bounds a shape whose keys never repeat.
-const maxJSONNodes = 1 << 14
-
-func (s *state) shapeFor(w *jsonWriter) *jsonShape {
-	shape := s.shapes[w]
-	if shape == nil || shape.nodes > maxJSONNodes {
-		if shape = new(jsonShape); s.shapes == nil {
-			s.shapes = map[*jsonWriter]*jsonShape{}
-		}
-		s.shapes[w] = shape
+// shapeFor starts afresh once a shape has grown large, as it does if keys never repeat.
+func (s *State) shapeFor(e *jsonEncoder) *jsonShape {
+	const maxBytes = 4 << 20
+	shape := s.jsonShapes.at(e)
+	if shape.bytes > maxBytes {
+		delete(s.jsonShapes, e)
+		shape = s.jsonShapes.at(e)
 	}
+	shape.encoder = e
+	shape.escapedDots = s.printer.EscapedDots
 	return shape
 }
 
@@ -51,13 +55,13 @@ type jsonMember struct {
 func byPath(a, b jsonMember) int { return strings.Compare(a.path, b.path) }
 
 // members returns those of an object that stands at node, in order, in the memory of out, which is empty.
-func (shape *jsonShape) members(out []jsonMember, w *jsonWriter, node *jsonNode, object any) []jsonMember {
-	text, isText := object.(*textField)
-	if !isText {
-		return shape.mapMembers(out, w, node, object.(map[string]any))
+func (shape *jsonShape) members(out []jsonMember, node *jsonNode, object any) []jsonMember {
+	parsed, ok := object.(*jsontext.Object)
+	if !ok {
+		return shape.mapMembers(out, node, object.(map[string]any))
 	}
-	for f := text.next; f != nil; f = f.next {
-		out = append(out, jsonMember{shape.child(w, node, f.key), f.value})
+	for _, m := range parsed.Members {
+		out = append(out, jsonMember{shape.child(node, m.Key), m.Value})
 	}
 	slices.SortStableFunc(out, byPath)
 	// Of equal keys the last counts, as in encoding/json.
@@ -70,7 +74,7 @@ func (shape *jsonShape) members(out []jsonMember, w *jsonWriter, node *jsonNode,
 	return kept
 }
 
-func (shape *jsonShape) mapMembers(out []jsonMember, w *jsonWriter, node *jsonNode, object map[string]any) []jsonMember {
+func (shape *jsonShape) mapMembers(out []jsonMember, node *jsonNode, object map[string]any) []jsonMember {
 	for i := 0; i < len(object) && len(object) == len(node.last); i++ {
 		value, found := object[node.last[i].key]
 		if !found {
@@ -83,7 +87,7 @@ func (shape *jsonShape) mapMembers(out []jsonMember, w *jsonWriter, node *jsonNo
 	}
 	out = out[:0]
 	for key, value := range object {
-		out = append(out, jsonMember{shape.child(w, node, key), value})
+		out = append(out, jsonMember{shape.child(node, key), value})
 	}
 	slices.SortFunc(out, byPath)
 	node.last = node.last[:0]
@@ -93,29 +97,37 @@ func (shape *jsonShape) mapMembers(out []jsonMember, w *jsonWriter, node *jsonNo
 	return out
 }
 
-func (shape *jsonShape) child(w *jsonWriter, parent *jsonNode, key string) *jsonNode {
+func (shape *jsonShape) child(parent *jsonNode, key string) *jsonNode {
+	const nodeBytes = 200
 	if node := parent.children[key]; node != nil {
 		return node
 	}
 	// The copy keeps a key from holding on to a whole document.
-	node := &jsonNode{path: strings.Clone(key), typed: -1}
+	node := &jsonNode{key: strings.Clone(key), typed: -1}
+	node.path = node.key
+	if shape.escapedDots {
+		node.path = jsontext.EscapeDots(node.key)
+	}
 	if parent != &shape.root {
-		node.path = parent.path + "." + key
+		node.path = parent.path + "." + node.path
 	}
-	if i, typed := slices.BinarySearch(w.t.Names, node.path); typed {
+	if i, typed := slices.BinarySearch(shape.encoder.t.Names, node.path); typed {
 		node.typed = i
+	} else {
+		node.skipped = shape.encoder.skips(node.path)
 	}
-	if node.key, node.skipped = node.path[len(node.path)-len(key):], node.typed < 0 && w.skips(node.path); parent.children == nil {
+	if parent.children == nil {
 		parent.children = map[string]*jsonNode{}
 	}
 	parent.children[node.key] = node
-	shape.nodes++
+	shape.bytes += nodeBytes + len(node.key) + len(node.path)
+	shape.hasDots = shape.hasDots || strings.Contains(key, ".")
 	return node
 }
 
 func (n *jsonNode) indexIn(c *native.JSONColumn) uint32 {
 	if int(n.index) >= len(c.Names) || c.Names[n.index] != n.path {
-		n.index = c.PathIndex(wire.StringBytes(n.path))
+		n.index = c.PathIndex(mem.StringBytes(n.path))
 		n.path = c.Names[n.index] // which makes the next comparison one of pointers
 	}
 	return n.index

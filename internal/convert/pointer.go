@@ -1,0 +1,100 @@
+package convert
+
+import (
+	"reflect"
+
+	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/native"
+)
+
+// encodePointees encodes a part of what each pointer points to, and NULL for nil.
+func encodePointees(t *native.Type, part mem.Field, values *EncodePlan) *EncodePlan {
+	encode := encodeEachPointee(part, values.encode)
+	if part.Type().Flat() && !values.CallsUser {
+		encode = encodeGathered(part, values.encode, encode, zeroCanStandIn(t, part.Type(), values))
+	}
+	plan := composed(encode, values)
+	switch {
+	case !t.Nullable():
+		plan.CanFail = true
+	case values.HasBounds:
+		plan.boundedBy(func(pointer mem.Cursor) bool {
+			target, ok := pointer.Pointee(0)
+			return !ok || values.sure(target.Field(part))
+		})
+	}
+	return plan
+}
+
+//go:noinline
+func encodeEachPointee(part mem.Field, values encoder) encoder {
+	return func(s *State, c native.Column, src mem.Cursor) error {
+		for i := range src.Len() {
+			var err error
+			if target, ok := src.Pointee(i); ok {
+				err = values(s, c, target.Field(part))
+			} else {
+				err = appendNull(s, c, i)
+			}
+			if err != nil {
+				return atRow(err, i)
+			}
+		}
+		return nil
+	}
+}
+
+// zeroCanStandIn reports whether a NULL can be encoded as the Go zero, and then be marked.
+func zeroCanStandIn(t *native.Type, goType *mem.Type, values *EncodePlan) bool {
+	return t.Kind == native.KindNullable && values.encode(new(State), native.NewColumn(t), goType.New(1)) == nil
+}
+
+// encodeGathered copies the values side by side, so that one call encodes many.
+// That is several times faster than a call for each.
+//
+//go:noinline
+func encodeGathered(part mem.Field, values, each encoder, zeroForNull bool) encoder {
+	const fewest, most = 8, 256
+	piece := func(s *State, c native.Column, pointers, gathered mem.Cursor) error {
+		hasNil := gathered.GatherPointees(pointers, part)
+		if hasNil && !zeroForNull {
+			return each(s, c, pointers)
+		}
+		if err := values(s, c, gathered); err != nil || !hasNil {
+			return err
+		}
+		nulls := c.(*native.NullableColumn).Nulls
+		pointers.MarkNil(nulls[len(nulls)-pointers.Len():])
+		return nil
+	}
+	return func(s *State, c native.Column, src mem.Cursor) (err error) {
+		if src.Len() < fewest {
+			return each(s, c, src)
+		}
+		gathered, loan := s.takeBuffer(part.Type(), min(src.Len(), most))
+		for start := 0; start < src.Len() && err == nil; start += most {
+			n := min(most, src.Len()-start)
+			err = shiftRow(piece(s, c, src.Range(start, start+n), gathered.Range(0, n)), start)
+		}
+		loan.giveBack()
+		return err
+	}
+}
+
+func decodePointers(t *native.Type, elem reflect.Type, style style, nulls bool) (decoder, error) {
+	values, err := decodeAroundNulls(t, elem, style, nulls)
+	if err != nil {
+		return nil, err
+	}
+	return decodeInSlabs(mem.TypeOf(elem), values, func(c native.Column, first int, dst, slab mem.Cursor) {
+		if !nulls {
+			dst.PointTo(slab)
+			return
+		}
+		for i, null := range nullsOf(c, first, dst.Len(), make([]byte, 0, 64)) {
+			if null == 0 {
+				dst.SetPointer(i, slab, i)
+			}
+		}
+	}), nil
+}
