@@ -3,12 +3,14 @@ package integration
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/chtest"
+	"github.com/chnative/chnative/proto"
 )
 
 // The settings that make the server strict go on to views and shards, whose own casts must stay as they are.
@@ -112,4 +114,41 @@ func TestInsertsRacingWithAChangingTable(t *testing.T) {
 	if stored.Load() < lastID.Load()/4 {
 		t.Errorf("only %d of %d inserts succeeded", stored.Load(), lastID.Load())
 	}
+}
+
+func TestALargeBatchDoesNotWaitForTheHeader(t *testing.T) {
+	t.Parallel()
+	e, trips := newEnv(t).counted(oneConnection)
+	type row struct {
+		N       uint32
+		Padding string
+	}
+	const rows = 100
+	padding := strings.Repeat("x", 64<<10) // enough for several blocks
+	filled := func(table string) *chnative.Batch[row] {
+		batch := must(chnative.NewBatch[row](e.ctx, e.client, table))
+		for n := range uint32(rows) {
+			check(t, batch.Append(row{n, padding}))
+		}
+		return batch
+	}
+	table := e.tableWith("n UInt32, padding String", "MergeTree ORDER BY n")
+	check(t, filled(table).Send(e.ctx))
+	trips.takes(t, 1, "a large batch", func() { check(t, filled(table).Send(e.ctx)) })
+
+	batch := filled(table)
+	e.http("CREATE OR REPLACE TABLE %s (n UInt16, padding String) ORDER BY n", table)
+	err := batch.Send(e.ctx)
+	fails(t, err, "cannot hold")
+	equal(t, errors.Is(err, chnative.ErrOutcomeUnknown), false)
+	e.holds("SELECT count() FROM "+table, "0")
+
+	e.http("DROP TABLE %s", table)
+	err = batch.Send(e.ctx)
+	is(t, err, proto.CodeUnknownTable)
+	equal(t, errors.Is(err, chnative.ErrOutcomeUnknown), false)
+
+	e.http("CREATE TABLE %s (n UInt64, padding String) ORDER BY n", table)
+	check(t, batch.Send(e.ctx))
+	e.holds("SELECT count(), uniqExact(n) FROM "+table, fmt.Sprintf("%d\t%[1]d", rows))
 }

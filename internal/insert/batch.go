@@ -160,8 +160,9 @@ func (b *Batch[T]) Send(ctx context.Context) error {
 	}
 	source := sequenceOf(rowcodec.Trim(blocks...))
 	expect := new(Expect)
-	if len(blocks) == 1 && !b.mixed && !b.encoder.NeedsFreshHeader() {
-		expect = &Expect{Description: b.described, OneTrip: true}
+	// Which value is for which column was settled when it was added.
+	if !b.mixed && !b.encoder.NeedsFreshTypes() {
+		expect = &Expect{Description: b.described, OneTrip: true, Several: len(blocks) > 1}
 	}
 	err := b.destination.InsertBlocks(ctx, source, expect)
 	if isStale(err) {

@@ -30,10 +30,11 @@ type Expect struct {
 	// that matters, the insert fails with [ErrStale]. Without one, it waits for
 	// the header, and takes the types that can be cast to that without loss.
 	*Description
-	// OneTrip says that there is one block, which depends on nothing that the
-	// server fails to check, so that it need not wait for the header. It may be
-	// set until the block is yielded.
+	// OneTrip says that they depend on nothing that the server fails to check, and
+	// so need not wait for the header. It may be set until the first is yielded.
 	OneTrip bool
+	// Several says that there is more than one.
+	Several bool
 }
 
 func (e *Expect) description() *Description {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
@@ -190,6 +191,10 @@ func (s *sender) serverChecksTypes(ctx context.Context, sql string) (bool, error
 		if _, usersChoice := s.conn.Setting(name, sql, s.options.Settings); usersChoice {
 			return false, nil
 		}
+	}
+	if s.expect.Several {
+		// Only these servers show that it was the first block that they refused.
+		return s.conn.Revision() >= packet.RevisionInsertEvents, nil
 	}
 	return s.conn.Revision() >= minOneTripRevision, nil
 }

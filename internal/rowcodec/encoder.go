@@ -144,6 +144,13 @@ func (e *Encoder[T]) NeedsFreshHeader() bool {
 	return e.needsFreshHeader()
 }
 
+// NeedsFreshTypes is [Encoder.NeedsFreshHeader] for the types of the columns
+// alone, whatever other columns and defaults the table may have by now.
+func (e *Encoder[T]) NeedsFreshTypes() bool {
+	e.adder.flush()
+	return e.state.Assumed
+}
+
 // Truncate keeps the first rows of the current block.
 func (e *Encoder[T]) Truncate(rows int) {
 	e.adder.flush()
