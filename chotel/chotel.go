@@ -6,6 +6,8 @@
 //	client, err := chnative.OpenConfig(ctx, config)
 //	stop, err := chotel.ObservePool(client, config.PoolName, chotel.Providers{})
 //
+// [ObserveIngester] reports an ingester.
+//
 // Each connect, query and insert is a client span, and the server's own spans
 // become its children. The SQL in a span has ? in place of each literal, unless
 // Config.LogValues is set. The tracer works with package sqldriver too.

@@ -61,7 +61,8 @@ func TestSpansAndMetrics(t *testing.T) {
 			}
 		}
 		got = append(got, strings.Join(line, "|"))
-		if (span.Status().Code == codes.Error) != (span.Status().Description != "") || !attributes.HasValue("server.port") {
+		if (span.Status().Code == codes.Error) != (span.Status().Description != "") || !attributes.HasValue("server.port") ||
+			attributes.HasValue("clickhouse.query_id") != attributes.HasValue("db.query.text") {
 			t.Errorf("span %s has %v and %v", span.Name(), span.Status(), span.Attributes())
 		}
 	}

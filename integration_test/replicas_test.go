@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/chtest"
@@ -210,4 +212,70 @@ func TestWhatNeverMovesOn(t *testing.T) {
 	cancelled, cancel := context.WithCancel(e.ctx)
 	is(t, e.client.Exec(cancelled, "SELECT sleep(1)", chnative.WithQueryIDFunc(func(string) { cancel() })), context.Canceled)
 	equal(t, second.accepted.Load(), 0)
+}
+
+func TestReadsAndWritesOutliveEachReplicaInTurn(t *testing.T) {
+	t.Parallel()
+	cluster := chtest.NewCluster(t, chtest.ClusterConfig{Replicated: true})
+	check(t, cluster.Exec(t.Context(), "CREATE TABLE r (n UInt64) ENGINE = ReplicatedMergeTree('/r/{shard}', '{replica}') ORDER BY n"))
+	nodes := cluster.Nodes[:2]
+	e := onNodes(t, conn.RoundRobin, nodes...)
+	ctx, stop := context.WithCancel(e.ctx)
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer stop()
+
+	var reads [2][2]atomic.Int64 // by API and node
+	for i, name := range []string{"typed", "sql"} {
+		workers.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+				rows, err := e.apis()[name].all(e.ctx, whichNode)
+				if len(rows) == 0 {
+					t.Errorf("%s: a read failed before its first row: %v", name, err)
+					return
+				}
+				reads[i][rows[0]].Add(1)
+			}
+		})
+	}
+	var last, acknowledged, unknown atomic.Int64
+	for name, exec := range e.execAPIs() {
+		workers.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+				switch err := exec("INSERT INTO r VALUES (?)", last.Add(1), chnative.Settings{"insert_deduplicate": false}); {
+				case err == nil:
+					acknowledged.Add(1)
+				case errors.Is(err, chnative.ErrOutcomeUnknown):
+					unknown.Add(1)
+				case !chnative.SafeToRetry(err):
+					t.Errorf("%s: a write failed with %v", name, err)
+				}
+			}
+		})
+	}
+	serves := func(node int) {
+		t.Helper()
+		typed := reads[0][node].Load()
+		standard := reads[1][node].Load()
+		writes := acknowledged.Load()
+		eventually(t, fmt.Sprint("node ", node, " serves"), func() bool {
+			return reads[0][node].Load() > typed+5 && reads[1][node].Load() > standard+5 && acknowledged.Load() > writes+3 || t.Failed()
+		})
+	}
+	for i, node := range nodes {
+		serves(i)
+		node.Kill()
+		serves(1 - i)
+		check(t, node.Restart(e.ctx))
+	}
+	serves(1)
+	stop()
+	workers.Wait()
+
+	e.http("SYSTEM SYNC REPLICA r")
+	stored := one[int64](onNodes(t, conn.InOrder, nodes[1]), "SELECT count() FROM r")
+	e.holds("SELECT uniqExact(n) FROM r", fmt.Sprint(stored))
+	if stored < acknowledged.Load() || stored > acknowledged.Load()+unknown.Load() {
+		t.Errorf("%d rows are stored, of %d acknowledged and %d unknown", stored, acknowledged.Load(), unknown.Load())
+	}
 }

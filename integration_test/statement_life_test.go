@@ -27,6 +27,13 @@ func TestRoundTripsOfQueries(t *testing.T) {
 			must(run.all(e.ctx, "SELECT ?", 1))
 		})
 	}
+	table := e.table("n UInt8")
+	for name, exec := range e.execAPIs() {
+		trips.takes(t, 3, name+": an error and a write at once", func() {
+			is(t, exec("DROP TABLE missing"), proto.CodeUnknownTable)
+			check(t, exec("TRUNCATE TABLE "+table))
+		})
+	}
 	const connectLoginAndQuery = 3
 	trips.takes(t, connectLoginAndQuery, "a new client's first query", func() {
 		client := must(chnative.OpenConfig(e.ctx, &e.config))
@@ -68,6 +75,18 @@ func TestAProfileThatTheServerDoesNotAnnounce(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnUnannouncedProfileCostsOneTripForAllConnections(t *testing.T) {
+	e, trips := newEnv(t).counted(func(c *chnative.Config) { c.Revision = 54473 })
+	const connectLoginAndQuery = 3
+	trips.takes(t, 2*connectLoginAndQuery+1, "two first queries", func() {
+		db := sql.OpenDB(must(sqldriver.NewConnector(&e.config)))
+		db.SetMaxIdleConns(0)
+		must(db.Exec("SELECT 1"))
+		must(db.Exec("SELECT 1"))
+		check(t, db.Close())
+	})
 }
 
 func TestAZoneThatAStatementDoesNotName(t *testing.T) {
@@ -121,6 +140,13 @@ func TestEveryStatementHasAnID(t *testing.T) {
 	for _, fail := range []func() error{
 		func() error { return e.client.Exec(ctx, "SELECT * FROM missing") },
 		func() error { return chnative.Insert(ctx, e.client, "missing", []int{1}) },
+		func() error { return e.db.QueryRowContext(ctx, "SELECT * FROM missing").Scan() },
+		func() error { return errorOf(e.db.ExecContext(ctx, "INSERT INTO missing VALUES (?)", 1)) },
+		func() error {
+			late, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+			defer cancel()
+			return errorOf(e.db.ExecContext(late, slowQuery))
+		},
 		func() error {
 			check(t, e.client.Ping(ctx))
 			r.set(&fault{direction: toClient, offset: 5, action: cut})

@@ -95,7 +95,7 @@ func appendColumns(columns []Column, block *native.Block) ([]Column, error) {
 
 // aside returns the options that a statement on the side may share.
 func aside(options transport.Options) transport.Options {
-	return transport.Options{Settings: options.Settings, Parameters: options.Parameters, QuotaKey: options.QuotaKey}
+	return transport.Options{Settings: options.Settings, Parameters: options.Parameters, QuotaKey: options.QuotaKey, OnQueryID: options.OnQueryID}
 }
 
 var defaultKinds = []string{"DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL"}
