@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
@@ -34,7 +35,7 @@ var (
 // cannot then take effect twice: the cause may pass by itself, as a network
 // fault or an overloaded server does, and nothing can have been stored.
 func SafeToRetry(err error) bool {
-	return transport.Temporary(err) && !errors.Is(err, ErrOutcomeUnknown)
+	return conn.Temporary(err) && !errors.Is(err, ErrOutcomeUnknown)
 }
 
 // QueryID returns the id of the statement that failed with err, as the server's

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/insert"
-	"github.com/chnative/chnative/internal/transport"
 )
 
 // Insert stores rows in table, which is strictly [database.]table. The fields
@@ -43,7 +43,7 @@ func InsertSeq[T any](ctx context.Context, q Querier, table string, rows iter.Se
 	if err != nil {
 		return err
 	}
-	return insert.Seq(ctx, d, rows, d.options.Settings[transport.DeduplicationToken] != nil)
+	return insert.Seq(ctx, d, rows, d.options.Settings[conn.DeduplicationToken] != nil)
 }
 
 // A Batch gathers rows for one insert. It holds no connection, needs no

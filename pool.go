@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/puddle/v2"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/transport"
 )
 
@@ -81,7 +82,7 @@ type lease struct {
 }
 
 func (p *pool) lease(ctx context.Context) (lease, error) {
-	span := p.dialer.Trace(ctx, Event{Op: transport.OpAcquire})
+	span := p.dialer.Trace(ctx, Event{Op: conn.OpAcquire})
 	resource, err := p.acquire(ctx)
 	span.End(err)
 	if err != nil {

@@ -1,18 +1,19 @@
 package chnative
 
 import (
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
 )
 
 type (
-	// Credentials are what [Config] can ask for at each dial.
-	Credentials = transport.Credentials
+	// Credentials are what [Config] can ask for at each dial: a User and a Password, or else a JWT.
+	Credentials = conn.Credentials
 	// A Tracer observes connects, queries and inserts.
-	Tracer = transport.Tracer
+	Tracer = conn.Tracer
 	// An Event is what a [Tracer] sees.
-	Event = transport.Event
+	Event = conn.Event
 
 	// A Row is a row whose columns are known only at run time.
 	Row = native.Row
@@ -21,16 +22,20 @@ type (
 	// A Pair is an entry of a Map.
 	Pair = native.Pair
 
-	// An Option goes with one statement, among its arguments.
+	// An Option goes with one statement, anywhere among its arguments; or with
+	// every statement of a [Context]. [Settings] are one, and the functions that
+	// return an Option make the others. A later one overrides an earlier one.
 	Option = transport.Option
-	// Settings are server settings by name. They are an [Option].
+	// Settings are a map[string]any of server settings, and an [Option]. The values
+	// are strings, numbers and booleans. A name that the server does not know is an
+	// error. Names that start with custom_ or SQL_ are sent as user-defined settings.
 	Settings = transport.Settings
 	// Progress is what [WithProgress] reports.
 	Progress = proto.Progress
 	// A Summary is what [WithSummary] reports.
-	Summary = transport.Summary
+	Summary = conn.Summary
 	// A Log is what [WithLogs] reports.
-	Log = transport.Log
+	Log = conn.Log
 	// A ProfileEvent is what [WithProfileEvents] reports.
-	ProfileEvent = transport.ProfileEvent
+	ProfileEvent = conn.ProfileEvent
 )

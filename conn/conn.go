@@ -1,49 +1,30 @@
-// Package conn has the types and errors of a connection to ClickHouse.
+// Package conn has the values that configure and describe a connection: how it
+// picks a host and logs in, what a tracer sees of it, and its own errors.
+// Package chnative has the connections themselves, and aliases of most of these.
 package conn
 
-import "github.com/chnative/chnative/internal/transport"
+import "strconv"
 
-type (
-	Config        = transport.Config
-	Conn          = transport.Conn
-	Credentials   = transport.Credentials
-	Dialer        = transport.Dialer
-	Event         = transport.Event
-	ExternalTable = transport.ExternalTable
-	Insert        = transport.Insert
-	Log           = transport.Log
-	Op            = transport.Op
-	Option        = transport.Option
-	OptionFunc    = transport.OptionFunc
-	Options       = transport.Options
-	ProfileEvent  = transport.ProfileEvent
-	Result        = transport.Result
-	Settings      = transport.Settings
-	Strategy      = transport.Strategy
-	Summary       = transport.Summary
-	Tracer        = transport.Tracer
-)
+// A Strategy picks the host of each statement, among those that are healthy.
+type Strategy uint8
 
+// The strategies.
 const (
-	DeduplicationToken = transport.DeduplicationToken
-	OpAcquire          = transport.OpAcquire
-	OpConnect          = transport.OpConnect
-	OpInsert           = transport.OpInsert
-	OpQuery            = transport.OpQuery
-	InOrder            = transport.InOrder
-	RoundRobin         = transport.RoundRobin
-	Random             = transport.Random
+	InOrder    Strategy = iota // the first
+	RoundRobin                 // each in turn
+	Random                     // any
 )
 
-var (
-	ContextWith       = transport.ContextWith
-	ErrBusy           = transport.ErrBusy
-	ErrClosed         = transport.ErrClosed
-	ErrOutcomeUnknown = transport.ErrOutcomeUnknown
-	ErrSessionLost    = transport.ErrSessionLost
-	NewDialer         = transport.NewDialer
-	OptionsFrom       = transport.OptionsFrom
-	OutcomeUnknown    = transport.OutcomeUnknown
-	ParseDSN          = transport.ParseDSN
-	Temporary         = transport.Temporary
-)
+// String returns the strategy's name in a DSN.
+func (s Strategy) String() string {
+	if s > Random {
+		return "Strategy(" + strconv.Itoa(int(s)) + ")"
+	}
+	return [...]string{InOrder: "in_order", RoundRobin: "round_robin", Random: "random"}[s]
+}
+
+// Credentials are what a connection logs in with: a user and password, or else a JWT.
+type Credentials struct{ User, Password, JWT string }
+
+// DeduplicationToken is the setting that makes the server store an insert only once.
+const DeduplicationToken = "insert_deduplication_token"

@@ -15,6 +15,7 @@ import (
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/proto"
 	"github.com/chnative/chnative/sqldriver"
 )
@@ -250,7 +251,7 @@ func TestAServerThatStillWaitsIsNotReused(t *testing.T) {
 }
 
 func TestAnExceptionKeepsTheConnection(t *testing.T) {
-	for _, revision := range []int{54225, 54226, proto.DefaultRevision} {
+	for _, revision := range []int{54225, 54226, packet.DefaultRevision} {
 		e, r := newEnv(t).relayed(func(c *chnative.Config) { c.Revision = revision })
 		e.works()
 		before := r.accepted.Load()

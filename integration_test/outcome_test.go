@@ -164,7 +164,7 @@ func TestTooManyPartsIsSafeToRetry(t *testing.T) {
 	table = e.tableWith("n UInt64", "MergeTree PARTITION BY n ORDER BY n")
 	err := e.client.Exec(e.ctx, "INSERT INTO "+table+" SELECT number FROM numbers(200)")
 	isUnknown(t, err, proto.CodeTooManyParts)
-	equal(t, transport.Temporary(err), false)
+	equal(t, conn.Temporary(err), false)
 }
 
 func TestAStatementOnAClusterHasAnUnknownOutcome(t *testing.T) {

@@ -17,7 +17,6 @@ import (
 	"github.com/chnative/chnative/compress"
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/native"
-	"github.com/chnative/chnative/proto"
 )
 
 // createSparse makes the table sp, whose columns the server stores sparsely.
@@ -101,7 +100,7 @@ func (e *env) wiretap(method compress.Method) wiretap {
 	socket := must(net.Dial("tcp", e.config.Hosts[0]))
 	e.Cleanup(func() { check(e, socket.Close()) })
 	tap := wiretap{e, packet.NewReader(socket, method != compress.None), packet.NewWriter(socket, method)}
-	client := packet.Program{Name: "wiretap", Revision: proto.DefaultRevision}
+	client := packet.Program{Name: "wiretap", Revision: packet.DefaultRevision}
 	must(packet.Handshake(tap.r, tap.w, packet.Hello{Client: client, Database: e.config.Database, User: cmp.Or(e.config.User, "default"), Password: e.config.Password}))
 	return tap
 }

@@ -53,6 +53,8 @@ const (
 	CodeSocketTimeout         Code = 209
 	CodeNetworkError          Code = 210
 	CodeQueryIDInUse          Code = 216
+	CodeNoZooKeeper           Code = 225
+	CodeAborted               Code = 236
 	CodeMemoryLimitExceeded   Code = 241
 	CodeTableIsReadOnly       Code = 242
 	CodeTooManyParts          Code = 252
@@ -62,6 +64,8 @@ const (
 	CodeViolatedConstraint    Code = 469
 	CodeAccessDenied          Code = 497
 	CodeAuthenticationFailed  Code = 516
+	CodeServerOverloaded      Code = 745
+	CodeConnectionLimit       Code = 749
 	CodeKeeperException       Code = 999
 )
 
@@ -84,6 +88,8 @@ var codeNames = map[Code]string{
 	CodeSocketTimeout:         "SOCKET_TIMEOUT",
 	CodeNetworkError:          "NETWORK_ERROR",
 	CodeQueryIDInUse:          "QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING",
+	CodeNoZooKeeper:           "NO_ZOOKEEPER",
+	CodeAborted:               "ABORTED",
 	CodeMemoryLimitExceeded:   "MEMORY_LIMIT_EXCEEDED",
 	CodeTableIsReadOnly:       "TABLE_IS_READ_ONLY",
 	CodeTooManyParts:          "TOO_MANY_PARTS",
@@ -93,6 +99,8 @@ var codeNames = map[Code]string{
 	CodeViolatedConstraint:    "VIOLATED_CONSTRAINT",
 	CodeAccessDenied:          "ACCESS_DENIED",
 	CodeAuthenticationFailed:  "AUTHENTICATION_FAILED",
+	CodeServerOverloaded:      "SERVER_OVERLOADED",
+	CodeConnectionLimit:       "TCP_CONNECTION_LIMIT_REACHED",
 	CodeKeeperException:       "KEEPER_EXCEPTION",
 }
 

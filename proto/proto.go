@@ -1,21 +1,8 @@
 // Package proto has the values of ClickHouse's native protocol that programs
-// meet: the server's errors and their codes, its progress reports, and the
-// revisions of the protocol.
+// meet: the server's errors and their codes, and its progress reports.
 package proto
 
-import (
-	"time"
-
-	"github.com/chnative/chnative/native"
-)
-
-// The revisions that a client may announce.
-const (
-	MinRevision = 54031
-	// DefaultRevision is the newest that has been tested against a real server.
-	DefaultRevision = 54488
-	MaxRevision     = native.MaxRevision
-)
+import "time"
 
 // Progress is the work that a query has done.
 type Progress struct {
@@ -35,13 +22,6 @@ type ProfileInfo struct {
 	// RowsBeforeAggregation needs the setting rows_before_aggregation.
 	AppliedAggregation    bool
 	RowsBeforeAggregation uint64
-}
-
-// A Parameter is the value of a {name:Type} in the SQL.
-type Parameter struct {
-	Name string
-	// Value is a field of the TabSeparated format, or for an Identifier the name itself.
-	Value string
 }
 
 // A TraceContext is the W3C trace context that the server's spans become children of.

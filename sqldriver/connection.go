@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/statement"
@@ -55,7 +56,7 @@ func (c *connection) ResetSession(ctx context.Context) error {
 // badIfUnsent makes database/sql drop the connection and run the statement on
 // another, if nothing was sent. A reader among the arguments may have been used up.
 func badIfUnsent(err error, args []any) error {
-	if (errors.Is(err, transport.ErrSessionLost) || transport.NotSent(err)) && !statement.HasReader(args) {
+	if (errors.Is(err, conn.ErrSessionLost) || transport.NotSent(err)) && !statement.HasReader(args) {
 		return fmt.Errorf("%w: %w", driver.ErrBadConn, err)
 	}
 	return err

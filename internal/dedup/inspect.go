@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/sqltext"
-	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/proto"
 )
 
@@ -151,7 +151,7 @@ func (i *Inspector) remember(key snapshotKey, s *snapshot) {
 // refused reports whether the server answered with an error that will not pass.
 func refused(err error) bool {
 	_, answered := errors.AsType[*proto.ServerError](err)
-	return answered && !transport.Temporary(err)
+	return answered && !conn.Temporary(err)
 }
 
 // unreadable words why a system table could not be read.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/sqltext"
-	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/proto"
 )
 
@@ -114,7 +114,7 @@ func (s *shards) hide(err error, what, grant string) error {
 		return err
 	}
 	s.hidden = unreadable(what, grant, err)
-	if transport.Temporary(err) {
+	if conn.Temporary(err) {
 		s.failure = err
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/dedup"
 	"github.com/chnative/chnative/internal/insert"
 	"github.com/chnative/chnative/internal/sqltext"
@@ -88,7 +89,7 @@ func (a *attempt) guard(ctx context.Context, c *transport.Conn, table sqltext.Ta
 	}
 	a.visits[host.Address] = visit{report, token}
 	if report.Token {
-		report.Settings[transport.DeduplicationToken] = token
+		report.Settings[conn.DeduplicationToken] = token
 	}
 	return report.Settings, nil
 }

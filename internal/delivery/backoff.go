@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chnative/chnative/internal/transport"
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/proto"
 )
 
@@ -47,7 +47,7 @@ var cutOffCodes = []proto.Code{32, 33, 40}
 // mayPass reports whether another attempt may do better.
 func mayPass(err error) bool {
 	server, answered := errors.AsType[*proto.ServerError](err)
-	return transport.Temporary(err) || answered && slices.Contains(cutOffCodes, server.Code)
+	return conn.Temporary(err) || answered && slices.Contains(cutOffCodes, server.Code)
 }
 
 // answered reports whether err is the server's own.

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/dedup"
 	"github.com/chnative/chnative/internal/insert"
 	"github.com/chnative/chnative/internal/transport"
@@ -141,7 +142,7 @@ func (s *Sender) Start(ctx context.Context) (*insert.Description, error) {
 	pauses := backoff{retryFor: s.config.RetryFor}
 	for {
 		d, err := s.Describe(ctx)
-		if !answered(err) || !transport.Temporary(err) || !pauses.wait(ctx) {
+		if !answered(err) || !conn.Temporary(err) || !pauses.wait(ctx) {
 			return d, withCause(ctx, err)
 		}
 	}

@@ -7,6 +7,16 @@
 // goroutine of its own.
 package packet
 
+import "github.com/chnative/chnative/native"
+
+// The revisions that a client may announce.
+const (
+	MinRevision = 54031
+	// DefaultRevision is the newest that has been tested against a real server.
+	DefaultRevision = 54488
+	MaxRevision     = native.MaxRevision
+)
+
 // The revisions that changed what a client can do.
 const (
 	RevisionTextSettings   = 54429 // a query can carry settings

@@ -18,7 +18,7 @@ func helloOf(sends, receives string) []byte {
 	var out wire.Writer
 	out.Byte(0)
 	out.String("ClickHouse")
-	for _, n := range []int{26, 7, proto.DefaultRevision, 8} {
+	for _, n := range []int{26, 7, DefaultRevision, 8} {
 		out.Count(n)
 	}
 	out.String("UTC")
@@ -61,8 +61,8 @@ func TestEachDirectionHasItsOwnFraming(t *testing.T) {
 		var sent bytes.Buffer
 		r := NewReader(script(helloOf(c.sends, c.receives), c.reply), false)
 		w := NewWriter(&sent, compress.None)
-		server, err := Handshake(r, w, Hello{Client: Program{Revision: proto.MaxRevision}})
-		if err != nil || server.Patch != 2 || !slices.Equal(server.Settings, []Setting{{Name: "readonly", Value: "1"}}) || r.Revision != proto.DefaultRevision || w.Revision != proto.DefaultRevision {
+		server, err := Handshake(r, w, Hello{Client: Program{Revision: MaxRevision}})
+		if err != nil || server.Patch != 2 || !slices.Equal(server.Settings, []Setting{{Name: "readonly", Value: "1"}}) || r.Revision != DefaultRevision || w.Revision != DefaultRevision {
 			t.Fatalf("the server is %+v (%v)", server, err)
 		}
 		w.Ping()
@@ -93,9 +93,9 @@ func FuzzReader(f *testing.F) {
 		f.Fatal(err)
 	}
 	reply := slices.Concat([]byte("\x01\x00"+block+"\x03\x01\x02\x03\x04\x05\x06\x07"+"\x06\x01\x01\x01\x00\x00\x00\x00\x00"+"\x0b\x00\x01a"+"\x11\x03UTC"+"\x0e\x00"+block+"\x05"), nestedException)
-	f.Add(helloOf("notchunked", "chunked"), reply, false, uint16(proto.DefaultRevision))
-	f.Add(helloOf("chunked", "chunked"), chunks(append([]byte{1, 0}, frames.Bytes()...)), true, uint16(proto.DefaultRevision))
-	f.Add(nestedException, reply, false, uint16(proto.MinRevision))
+	f.Add(helloOf("notchunked", "chunked"), reply, false, uint16(DefaultRevision))
+	f.Add(helloOf("chunked", "chunked"), chunks(append([]byte{1, 0}, frames.Bytes()...)), true, uint16(DefaultRevision))
+	f.Add(nestedException, reply, false, uint16(MinRevision))
 	f.Fuzz(func(t *testing.T, hello, reply []byte, compressed bool, revision uint16) {
 		r := NewReader(script(hello, reply), compressed)
 		r.MaxBlockSize = 1 << 20

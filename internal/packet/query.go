@@ -29,7 +29,11 @@ type Query struct {
 }
 
 // A Parameter is the value of a {name:Type} in the SQL.
-type Parameter = proto.Parameter
+type Parameter struct {
+	Name string
+	// Value is a field of the TabSeparated format, or for an Identifier the name itself.
+	Value string
+}
 
 // Before [RevisionTextSettings] a value is encoded by its setting's type, which
 // the server does not tell. These are known to be switches.

@@ -18,30 +18,18 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/native"
-	"github.com/chnative/chnative/proto"
 )
-
-// A Strategy picks the host of each statement, among those that are healthy.
-type Strategy uint8
-
-// The strategies.
-const (
-	InOrder    Strategy = iota // the first
-	RoundRobin                 // each in turn
-	Random
-)
-
-// Credentials are what a connection logs in with: a user and password, or else a JWT.
-type Credentials struct{ User, Password, JWT string }
 
 // A Config has the fields of chnative.Config, which describes them. The two
 // convert to each other, so the compiler keeps them alike.
 type Config struct {
 	Hosts                    []string
-	Strategy                 Strategy
+	Strategy                 conn.Strategy
 	Database, User, Password string
-	Credentials              func(context.Context) (Credentials, error)
+	Credentials              func(context.Context) (conn.Credentials, error)
 	Settings                 Settings
 
 	Secure                  bool
@@ -71,7 +59,7 @@ type Config struct {
 	Revision     int
 	Product      string
 
-	Tracer    Tracer
+	Tracer    conn.Tracer
 	Logger    *slog.Logger
 	Debug     bool
 	LogValues bool
@@ -94,20 +82,20 @@ func (c *Config) check() error {
 	switch {
 	case len(c.Hosts) == 0:
 		return errors.New("no host")
-	case c.Strategy > Random || c.Compression > compress.None:
+	case c.Strategy > conn.Random || c.Compression > compress.None:
 		return errors.New("unknown strategy or compression method")
 	case (c.TLSCertFile == "") != (c.TLSKeyFile == ""):
 		return errors.New("tls_cert_file and tls_key_file go together")
 	case c.TLSServerName != "" && !c.usesTLS():
 		return errors.New("tls_server_name needs secure=true")
-	case c.Revision != 0 && (c.Revision < proto.MinRevision || c.Revision > proto.MaxRevision):
-		return fmt.Errorf("protocol_revision must be from %d to %d", proto.MinRevision, proto.MaxRevision)
+	case c.Revision != 0 && (c.Revision < packet.MinRevision || c.Revision > packet.MaxRevision):
+		return fmt.Errorf("protocol_revision must be from %d to %d", packet.MinRevision, packet.MaxRevision)
 	case min(c.DialTimeout, c.ReadTimeout, c.WriteTimeout, c.ConnMaxIdleTime, c.ConnMaxLifetime, c.AcquireTimeout) < 0,
 		min(c.CompressionLevel, c.MaxOpenConns, c.MaxIdleConns, c.MaxBlockSize, c.MaxDepth, c.MaxFrameSize) < 0:
 		return errors.New("a size or a timeout is negative")
 	case c.CompressionLevel > 22:
 		return errors.New("compress_level is above 22")
-	case c.Settings[DeduplicationToken] != nil:
+	case c.Settings[conn.DeduplicationToken] != nil:
 		return errTokenReused
 	}
 	_, err := c.Settings.encode()
@@ -132,7 +120,7 @@ func (c Config) withDefaults() (_ Config, err error) {
 	c.ConnMaxIdleTime = cmp.Or(c.ConnMaxIdleTime, 10*time.Minute)
 	c.ConnMaxLifetime = cmp.Or(c.ConnMaxLifetime, time.Hour)
 	c.AcquireTimeout = cmp.Or(c.AcquireTimeout, 30*time.Second)
-	c.Revision = cmp.Or(c.Revision, proto.DefaultRevision)
+	c.Revision = cmp.Or(c.Revision, packet.DefaultRevision)
 	if c.Dial == nil {
 		c.Dial = new(net.Dialer).DialContext
 	}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
 )
 
@@ -19,7 +20,7 @@ import (
 // Before each statement it makes sure that its socket is alive, and dials
 // again if not. It stays on its host until [Conn.Reassign], or until that host
 // is passed over. It never sends a write twice, and never replaces a socket
-// whose session has changed: that is [ErrSessionLost].
+// whose session has changed: that is [conn.ErrSessionLost].
 type Conn struct {
 	dialer *Dialer
 	link   *link // nil while not connected
@@ -155,11 +156,6 @@ func (c *Conn) Revision() int {
 	return c.link.writer.Revision
 }
 
-// Database returns the configured database, and the first configured host.
-func (c *Conn) Database() (name, host string) {
-	return c.dialer.config.Database, c.dialer.config.Hosts[0]
-}
-
 // Scope says for which connections something learned about a table holds: those
 // with the same id, for as long as changes stays the same. That counts their
 // statements that could alter a table. If ok is false, it holds for c alone.
@@ -190,7 +186,7 @@ func (c *Conn) rest() {
 // acquire marks c busy, with a link that is ready for a statement.
 func (c *Conn) acquire(ctx context.Context, want claim) error {
 	if !c.busy.CompareAndSwap(false, true) {
-		return ErrBusy
+		return conn.ErrBusy
 	}
 	err := c.ready(ctx, want)
 	if err != nil {
@@ -218,7 +214,7 @@ func (c *Conn) ready(ctx context.Context, want claim) error {
 	case ctx.Err() != nil:
 		return contextError(ctx)
 	case c.sessionChanged:
-		return ErrSessionLost
+		return conn.ErrSessionLost
 	case c.pins > 0:
 		return errPinLost
 	}
@@ -320,7 +316,7 @@ func (c *Conn) linkTo(ctx context.Context, h *host, want claim, others int) (*li
 func (c *Conn) discardUnused() {
 	for i := range c.links {
 		l := c.links[i].Load()
-		if l != nil && l != c.link && (c.dialer.config.Strategy == InOrder || l.host.health() != healthy) {
+		if l != nil && l != c.link && (c.dialer.config.Strategy == conn.InOrder || l.host.health() != healthy) {
 			c.discard(l)
 		}
 	}

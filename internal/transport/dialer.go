@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
 )
 
@@ -96,7 +97,7 @@ func (d *Dialer) dial(ctx context.Context, h *host, others int) (*link, error) {
 	if others == 0 {
 		loginLimit = d.lastLogin
 	}
-	span := d.Trace(ctx, Event{Op: OpConnect, Host: h.address})
+	span := d.Trace(ctx, conn.Event{Op: conn.OpConnect, Host: h.address})
 	l, err := d.login(ctx, h, hello, loginLimits{connectLimit, loginLimit, others == 0})
 	if err == nil {
 		err = d.learnProfile(ctx, l, hello.User, loginLimit)
@@ -134,7 +135,7 @@ var errCredentials = errors.New("getting credentials")
 
 func (d *Dialer) hello(ctx context.Context) (packet.Hello, error) {
 	c := &d.config
-	login := Credentials{User: c.User, Password: c.Password}
+	login := conn.Credentials{User: c.User, Password: c.Password}
 	if c.Credentials != nil {
 		var err error
 		if login, err = c.Credentials(ctx); err != nil {
@@ -142,7 +143,7 @@ func (d *Dialer) hello(ctx context.Context) (packet.Hello, error) {
 		}
 	}
 	if login.JWT != "" {
-		login = Credentials{User: packet.JWTUser, Password: login.JWT}
+		login = conn.Credentials{User: packet.JWTUser, Password: login.JWT}
 	}
 	name := strings.TrimSpace(strings.ReplaceAll(c.Product, ",", " ") + " chnative")
 	return packet.Hello{

@@ -13,9 +13,8 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/conn"
 )
-
-var strategyNames = []string{InOrder: "in_order", RoundRobin: "round_robin", Random: "random"}
 
 // ParseDSN is chnative.ParseDSN.
 func ParseDSN(dsn string) (*Config, error) {
@@ -142,10 +141,11 @@ func setField(field any, text string) (want string) {
 		if *field, err = time.ParseDuration(lower); err != nil || *field < 0 {
 			return "a duration with its unit, such as 30s"
 		}
-	case *Strategy:
-		*field = Strategy(slices.Index(strategyNames, lower))
-		if *field > Random {
-			return "one of " + strings.Join(strategyNames, ", ")
+	case *conn.Strategy:
+		for *field = conn.InOrder; field.String() != lower; *field++ {
+			if *field == conn.Random {
+				return "one of in_order, round_robin, random"
+			}
 		}
 	case *compress.Method:
 		if on, err := strconv.ParseBool(cmp.Or(lower, "true")); err == nil {
@@ -183,12 +183,4 @@ func (c Config) DSN() string {
 		dsn += "/" + strings.ReplaceAll(url.PathEscape(c.Database), "@", "%40")
 	}
 	return strings.TrimSuffix(dsn+"?"+query.Encode(), "?")
-}
-
-// String returns the strategy's name in a DSN.
-func (s Strategy) String() string {
-	if s > Random {
-		return "Strategy(" + strconv.Itoa(int(s)) + ")"
-	}
-	return strategyNames[s]
 }

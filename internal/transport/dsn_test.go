@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/conn"
 )
 
 func hosts(all ...string) []string { return all }
@@ -32,7 +33,7 @@ var goodDSNs = map[string]Config{
 	"clickhouse://h?username=u&password=p&database=d&connection_open_strategy=round_robin&dial_timeout=1s&read_timeout=2m&secure=1&skip_verify" +
 		"&tls_server_name=n&compress=ZSTD&compress_level=3&max_open_conns=4&max_idle_conns=5&conn_max_lifetime=6h&block_buffer_size=7" +
 		"&max_compression_buffer=8&client_info_product=a/1&debug=true&protocol_revision=54460": {
-		Hosts: hosts("h:9440"), User: "u", Password: "p", Database: "d", Strategy: RoundRobin, DialTimeout: time.Second, ReadTimeout: 2 * time.Minute,
+		Hosts: hosts("h:9440"), User: "u", Password: "p", Database: "d", Strategy: conn.RoundRobin, DialTimeout: time.Second, ReadTimeout: 2 * time.Minute,
 		Secure: true, SkipVerify: true, TLSServerName: "n", Compression: compress.ZSTD, CompressionLevel: 3, MaxOpenConns: 4, MaxIdleConns: 5,
 		ConnMaxLifetime: 6 * time.Hour, Product: "a/1", Debug: true, Revision: 54460,
 	},

@@ -5,11 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"slices"
-	"strings"
 
-	"github.com/chnative/chnative/compress"
 	"github.com/chnative/chnative/proto"
 )
 
@@ -17,13 +13,6 @@ var (
 	// ErrOutcomeUnknown matches the error of a write that failed after it had
 	// gone out: none, some or all of it may have been stored.
 	ErrOutcomeUnknown = errors.New("the write may have been stored, in whole or in part")
-
-	// ErrSessionLost says that a connection broke after SET, USE or a temporary
-	// table, so that a new one would not behave the same. Nothing was sent.
-	ErrSessionLost = errors.New("the connection was lost, and with it the session's settings and temporary tables")
-
-	// ErrBusy says that a connection is still reading a result or writing an insert.
-	ErrBusy = errors.New("the connection is busy with another statement: finish or close that first")
 
 	// ErrClosed says that a connection, client or ingester was used after it was closed.
 	ErrClosed = errors.New("use after Close or Release")
@@ -39,47 +28,15 @@ func OutcomeUnknown(err error) error {
 
 // The codes that only the driver acts on.
 const (
-	codeNotFoundColumn     proto.Code = 10
-	codeDuplicateColumn    proto.Code = 15
-	codeColumnCount        proto.Code = 20
-	codeArgumentCount      proto.Code = 42
-	codeUnknownType        proto.Code = 50
-	codeUnknownStorage     proto.Code = 56
-	codeUnknownProfile     proto.Code = 180
-	codeNoFreeConnection   proto.Code = 203
-	codeNoZooKeeper        proto.Code = 225
-	codeAborted            proto.Code = 236
-	codeAllConnectionsFail proto.Code = 279
-	codeTooFewReplicas     proto.Code = 285
-	codeUnsatisfiedQuorum  proto.Code = 286
-	codeCannotScheduleTask proto.Code = 439
-	codeBadParameter       proto.Code = 457
-	codeServerOverloaded   proto.Code = 745
-	codeConnectionLimit    proto.Code = 749
+	codeNotFoundColumn  proto.Code = 10
+	codeDuplicateColumn proto.Code = 15
+	codeColumnCount     proto.Code = 20
+	codeArgumentCount   proto.Code = 42
+	codeUnknownType     proto.Code = 50
+	codeUnknownStorage  proto.Code = 56
+	codeUnknownProfile  proto.Code = 180
+	codeBadParameter    proto.Code = 457
 )
-
-// temporaryCodes are the server errors that may pass by themselves.
-var temporaryCodes = []proto.Code{
-	proto.CodeTooManyQueries, proto.CodeSocketTimeout, proto.CodeNetworkError, proto.CodeMemoryLimitExceeded,
-	proto.CodeTableIsReadOnly, proto.CodeTooManyParts, proto.CodeUnknownInsertStatus, proto.CodeKeeperException,
-	codeNoFreeConnection, codeNoZooKeeper, codeAborted, codeAllConnectionsFail, codeTooFewReplicas,
-	codeUnsatisfiedQuorum, codeCannotScheduleTask, codeServerOverloaded, codeConnectionLimit,
-}
-
-// Temporary reports whether the cause of err may pass by itself: a network
-// fault, a timeout, or a server that is overloaded or restarting.
-func Temporary(err error) bool {
-	if server, ok := errors.AsType[*proto.ServerError](err); ok {
-		return slices.Contains(temporaryCodes, server.Code) && !tooManyPartitions(server)
-	}
-	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe) || errors.Is(err, compress.ErrChecksum)
-}
-
-// tooManyPartitions tells apart the use of TOO_MANY_PARTS that is about the rows, and so never passes.
-func tooManyPartitions(e *proto.ServerError) bool {
-	return e.Code == proto.CodeTooManyParts && strings.Contains(e.Message, "Too many partitions")
-}
 
 // A statementError is the failure of a statement, other than by an exception.
 type statementError struct {

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/chnative/chnative/compress"
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
@@ -29,7 +30,7 @@ type exchange struct {
 	conn    *Conn
 	link    *link
 	ctx     context.Context
-	op      Op
+	op      conn.Op
 	sql     string
 	id      string
 	options Options
@@ -39,7 +40,7 @@ type exchange struct {
 	stopWatching func() bool
 	watched      bool // the socket has a watch
 	span         *Span
-	summary      Summary
+	summary      conn.Summary
 	rows         int64 // received or sent
 
 	// sentBefore is the link's count of bytes sent when the exchange began.
@@ -69,7 +70,7 @@ type exchange struct {
 }
 
 // start buffers the statement. If it fails, the exchange is over.
-func (x *exchange) start(ctx context.Context, c *Conn, op Op, sql string, options *Options, want claim) error {
+func (x *exchange) start(ctx context.Context, c *Conn, op conn.Op, sql string, options *Options, want claim) error {
 	settings, err := c.encodeSettings(options.Settings)
 	if err == nil {
 		err = c.followHiddenChanges(ctx, sql)
@@ -104,7 +105,7 @@ func (x *exchange) start(ctx context.Context, c *Conn, op Op, sql string, option
 		return x.end(err, false)
 	}
 	// The server waits for the end of the external tables, so nothing runs before that.
-	if op == OpQuery && x.effect.ChangesData() {
+	if op == conn.OpQuery && x.effect.ChangesData() {
 		x.actsAfter = l.sent.Load()
 	}
 	return x.endOfData()
@@ -134,7 +135,7 @@ func (x *exchange) announce(settings []packet.Setting) (packet.Query, error) {
 		Settings: settings, Parameters: options.Parameters,
 	}
 	if !c.private {
-		x.span = c.dialer.Trace(x.ctx, Event{Op: x.op, Host: l.host.address, SQL: x.sql, QueryID: x.id})
+		x.span = c.dialer.Trace(x.ctx, conn.Event{Op: x.op, Host: l.host.address, SQL: x.sql, QueryID: x.id})
 	}
 	if x.span != nil {
 		query.Trace = x.span.Parent
@@ -190,7 +191,7 @@ func (x *exchange) beforeBlock(block *native.Block) error {
 func (x *exchange) isDDL() bool { return x.effect.ChangesData() && x.effect != sqltext.Inserts }
 
 // awaitsHeader reports whether x is an insert whose header has not come.
-func (x *exchange) awaitsHeader() bool { return x.op == OpInsert && x.header.Load() == nil }
+func (x *exchange) awaitsHeader() bool { return x.op == conn.OpInsert && x.header.Load() == nil }
 
 // endOfData buffers the end of the external tables, or of an insert's rows.
 func (x *exchange) endOfData() error {
@@ -220,7 +221,7 @@ func (x *exchange) writeFailed(err error) error {
 			return x.end(p.Exception, false)
 		}
 	}
-	x.hostFailed = Temporary(err)
+	x.hostFailed = conn.Temporary(err)
 	return x.end(fmt.Errorf("writing to the server: %w", err), false)
 }
 
@@ -232,7 +233,7 @@ func (x *exchange) next() (*packet.Packet, error) {
 	p, err := x.receive()
 	switch {
 	case err != nil:
-		x.hostFailed = Temporary(err)
+		x.hostFailed = conn.Temporary(err)
 		return nil, x.end(err, false)
 	case p.Kind == packet.KindException:
 		return nil, x.endWithException(p.Exception)

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/proto"
 )
 
@@ -37,14 +38,14 @@ func TestInsertOutcomes(t *testing.T) {
 		"no reply":                {"", io.ErrUnexpectedEOF, true},
 		"no header":               {endOfStream + idle, errNoHeader, true},
 		"refused":                 {exception(241, "memory"), proto.CodeMemoryLimitExceeded, false},
-		"too many connections":    {exception(749, "limit"), codeConnectionLimit, false},
+		"too many connections":    {exception(749, "limit"), proto.CodeConnectionLimit, false},
 		"failed after the header": {header + exception(241, "memory"), proto.CodeMemoryLimitExceeded, true},
 		"stale type":              {header + exception(53, "Cannot convert: UInt8 to UInt16"), proto.CodeTypeMismatch, false},
 		"a view's type":           {header + exception(53, "Cannot convert: a to b: while pushing to view v"), proto.CodeTypeMismatch, true},
 	} {
 		// The server says nothing until it has all, so the client must not wait for it.
-		conn := scripted(t, Config{}, []script{{{"UInt8\x07" + endOfData + askIdle, c.reply}}})
-		in, err := conn.StartInsert(t.Context(), "INSERT INTO t VALUES", Options{})
+		client := scripted(t, Config{}, []script{{{"UInt8\x07" + endOfData + askIdle, c.reply}}})
+		in, err := client.StartInsert(t.Context(), "INSERT INTO t VALUES", Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -111,7 +112,7 @@ func TestWhichReadsMoveOn(t *testing.T) {
 		"killed":               {first: script{{endOfData, exception(394, "Query was cancelled")}, {askIdle, idle}, stayOpen}, want: proto.CodeQueryWasCancelled},
 		"cut after a row":      {first: script{{endOfData, data("n") + data("n", 7)}}, want: io.ErrUnexpectedEOF},
 		"other columns":        {script{{endOfData, data("m")}}, oneRow, errOtherColumns},
-		"both fail":            {script{{endOfData, ""}}, exception(236, "Server shutdown is called"), codeAborted},
+		"both fail":            {script{{endOfData, ""}}, exception(236, "Server shutdown is called"), proto.CodeAborted},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var second []script
@@ -137,7 +138,7 @@ func TestATailOfTheWrongSizeRunsNothing(t *testing.T) {
 	for size, fails := range map[int64]bool{3: true, 4: false, 5: true} {
 		c := scripted(t, Config{}, []script{{{"CSV 1,2\n" + endOfData, endOfStream}, stayOpen}})
 		_, err := values(t, c, "INSERT INTO t FORMAT CSV ", Options{Tail: &Tail{Reader: strings.NewReader("1,2\n"), Size: size}})
-		if (err != nil) != fails || Temporary(err) || errors.Is(err, ErrOutcomeUnknown) {
+		if (err != nil) != fails || conn.Temporary(err) || errors.Is(err, ErrOutcomeUnknown) {
 			t.Errorf("size %d: the error is %v", size, err)
 		}
 	}
@@ -150,7 +151,7 @@ func TestAPinnedConnectionIsNotReplaced(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, _ = values(t, c, "SELECT n", Options{})
-	if _, err := values(t, c, "TRUNCATE t", Options{}); !errors.Is(err, errPinLost) || !Temporary(err) {
+	if _, err := values(t, c, "TRUNCATE t", Options{}); !errors.Is(err, errPinLost) || !conn.Temporary(err) {
 		t.Errorf("the error is %v", err)
 	}
 	unpin()

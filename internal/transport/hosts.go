@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/proto"
 )
@@ -73,9 +74,9 @@ func (d *Dialer) candidates(tried []*host) []*host {
 		}
 	}
 	switch {
-	case d.config.Strategy == Random:
+	case d.config.Strategy == conn.Random:
 		rand.Shuffle(len(up), func(i, j int) { up[i], up[j] = up[j], up[i] })
-	case d.config.Strategy == RoundRobin && len(up) > 0:
+	case d.config.Strategy == conn.RoundRobin && len(up) > 0:
 		first := int(d.turn % uint(len(up)))
 		up = slices.Concat(up[first:], up[:first])
 		d.turn++
@@ -127,9 +128,9 @@ func healthAfter(e *proto.ServerError) health {
 		return healthy
 	}
 	switch e.Code {
-	case proto.CodeTableIsReadOnly, proto.CodeKeeperException, codeNoZooKeeper:
+	case proto.CodeTableIsReadOnly, proto.CodeKeeperException, proto.CodeNoZooKeeper:
 		return readOnly
-	case codeAborted:
+	case proto.CodeAborted:
 		if strings.Contains(strings.ToLower(e.Message), "shut") { // "shutdown" or "shutting down"
 			return unreachable
 		}
@@ -153,7 +154,7 @@ func insertTarget(sql string) sqltext.Table {
 // blamesHost reports whether another host might not fail a dial as this one did.
 func blamesHost(err error) bool {
 	if _, refused := errors.AsType[*proto.ServerError](err); refused {
-		return Temporary(err)
+		return conn.Temporary(err)
 	}
 	return !errors.Is(err, ErrClosed) && !errors.Is(err, errCredentials)
 }

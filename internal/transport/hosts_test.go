@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/proto"
 )
 
@@ -74,7 +75,7 @@ func TestAStatementOnARetiredConnection(t *testing.T) {
 	wantRow(t, scripted(t, Config{}, []script{retired, {{endOfData, oneRow}, stayOpen}}))
 	for sql, scripts := range map[string][]script{"SELECT n": {retired, retired}, "TRUNCATE t": {retired}} {
 		_, err := values(t, scripted(t, Config{}, scripts), sql, Options{})
-		if !errors.Is(err, codeConnectionLimit) || !Temporary(err) || errors.Is(err, ErrOutcomeUnknown) {
+		if !errors.Is(err, proto.CodeConnectionLimit) || !conn.Temporary(err) || errors.Is(err, ErrOutcomeUnknown) {
 			t.Errorf("%s: the error is %v", sql, err)
 		}
 	}

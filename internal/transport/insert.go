@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"sync"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
-	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
 )
 
@@ -30,7 +28,7 @@ type Insert struct {
 // StartInsert buffers an INSERT that ends in VALUES or in FORMAT Native.
 func (c *Conn) StartInsert(ctx context.Context, sql string, options Options) (*Insert, error) {
 	in := new(Insert)
-	if err := in.x.start(ctx, c, OpInsert, sql, &options, claim{}); err != nil {
+	if err := in.x.start(ctx, c, conn.OpInsert, sql, &options, claim{}); err != nil {
 		return nil, err
 	}
 	in.x.watchSilence(nil)
@@ -42,15 +40,6 @@ func (c *Conn) StartInsert(ctx context.Context, sql string, options Options) (*I
 		}
 	}
 	return in, nil
-}
-
-// Insert sends an INSERT that ends in VALUES, and waits for the table's header.
-func (c *Conn) Insert(ctx context.Context, sql string, options Options) (*Insert, error) {
-	in, err := c.StartInsert(ctx, sql, options)
-	if err == nil {
-		_, err = in.AwaitHeader()
-	}
-	return in, err
 }
 
 var errNoHeader = errors.New("the server did not ask for rows to insert")
@@ -106,23 +95,6 @@ func (in *Insert) Description() string {
 		return ""
 	}
 	return in.x.description
-}
-
-// Defaults returns a function that reports whether a column may have a
-// DEFAULT. That is true of all if the server did not describe them.
-func (in *Insert) Defaults() func(column string) bool {
-	description := in.x.description
-	plain := sync.OnceValue(func() map[string]bool {
-		plain := map[string]bool{}
-		for line := range strings.Lines(description) {
-			lexer := sqltext.NewLexer(line)
-			if name := lexer.Next(); name.Kind == sqltext.QuotedName {
-				plain[name.Value()] = !strings.Contains(line, "\tDEFAULT\t") && !strings.Contains(line, "\tEPHEMERAL\t") && !strings.Contains(line, "\tMATERIALIZED\t")
-			}
-		}
-		return plain
-	})
-	return func(column string) bool { return !plain()[column] }
 }
 
 // Write sends a block, whose columns must be those of the header: the server
@@ -225,7 +197,7 @@ func (x *exchange) finishData() error {
 		return x.end(errNoHeader, false)
 	}
 	if err := x.link.awaitIdle(); err != nil {
-		x.hostFailed = Temporary(err)
+		x.hostFailed = conn.Temporary(err)
 		return x.end(fmt.Errorf("the server did not confirm that all rows arrived: %w", err), false)
 	}
 	return nil

@@ -3,6 +3,7 @@ package transport
 import (
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
 )
 
@@ -51,7 +52,7 @@ func (x *exchange) signOfLife() func(*packet.Writer) error {
 	}
 	// Older servers take a Ping for the end of the rows. A block without rows
 	// will do, but not with a token, which the server extends by each block's number.
-	if token, _ := x.conn.Setting(DeduplicationToken, x.sql, x.options.Settings); token != "" {
+	if token, _ := x.conn.Setting(conn.DeduplicationToken, x.sql, x.options.Settings); token != "" {
 		return nil
 	}
 	return func(w *packet.Writer) error { return w.Data("", x.header.Load().Header()) }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/native"
 )
 
@@ -36,7 +37,7 @@ func TestAResultThatIsClosedEarly(t *testing.T) {
 		c := scripted(t, Config{}, []script{{{endOfData, endOfStream}, header, {cancelPacket, endOfStream}, next, stayOpen}})
 		_, _ = values(t, c, "USE db", Options{})
 		result := firstBlock(t.Context(), t, c, "SELECT n")
-		if _, err := c.Query(t.Context(), "SELECT n", Options{}); !errors.Is(err, ErrBusy) {
+		if _, err := c.Query(t.Context(), "SELECT n", Options{}); !errors.Is(err, conn.ErrBusy) {
 			t.Errorf("a second statement gives %v", err)
 		}
 		if err := result.Close(); err != nil {
@@ -93,7 +94,7 @@ func TestALostSessionIsNotReplaced(t *testing.T) {
 	if _, err := result.Next(); !errors.Is(err, context.Canceled) {
 		t.Errorf("the error is %v", err)
 	}
-	if err := c.Ping(t.Context()); !errors.Is(err, ErrSessionLost) {
+	if err := c.Ping(t.Context()); !errors.Is(err, conn.ErrSessionLost) {
 		t.Errorf("the next call gives %v", err)
 	}
 }
@@ -117,8 +118,8 @@ func TestAnAbortedInsert(t *testing.T) {
 		}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			conn := scripted(t, Config{}, []script{c.script})
-			in, err := conn.StartInsert(t.Context(), "INSERT INTO t VALUES", Options{})
+			client := scripted(t, Config{}, []script{c.script})
+			in, err := client.StartInsert(t.Context(), "INSERT INTO t VALUES", Options{})
 			if err == nil {
 				err = c.before(in)
 			}
@@ -129,7 +130,7 @@ func TestAnAbortedInsert(t *testing.T) {
 				t.Errorf("the error is %v", err)
 			}
 			if !c.unknown {
-				wantRow(t, conn)
+				wantRow(t, client)
 			}
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
@@ -136,7 +137,7 @@ func (x *exchange) read(l *listener) (*packet.Packet, error) {
 			x.acknowledged = !x.awaitsHeader()
 			x.noteProfileEvents(l, p.Block)
 		case packet.KindPong:
-			if x.op != OpInsert { // an insert pings while it pauses
+			if x.op != conn.OpInsert { // an insert pings while it pauses
 				return p, nil
 			}
 		case packet.KindTableColumns:
@@ -177,7 +178,7 @@ func (x *exchange) noteLogs(l *listener, b *native.Block) {
 	logger := x.conn.dialer.config.Logger
 	for row := 0; row < b.Rows() && (logger != nil || x.options.OnLog != nil); row++ {
 		r := record{b, row}
-		line := Log{
+		line := conn.Log{
 			Time:     time.Unix(r.number("event_time"), r.number("event_time_microseconds")*1000),
 			Priority: int(r.number("priority")),
 			Host:     string(r.text("host_name")),
@@ -200,7 +201,7 @@ func (x *exchange) noteProfileEvents(l *listener, b *native.Block) {
 	}
 	for row := range b.Rows() {
 		r := record{b, row}
-		notify(l, x.options.OnProfileEvent, ProfileEvent{
+		notify(l, x.options.OnProfileEvent, conn.ProfileEvent{
 			Time:     time.Unix(r.number("current_time"), 0),
 			Host:     string(r.text("host_name")),
 			ThreadID: uint64(r.number("thread_id")),

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
@@ -45,10 +46,10 @@ type Options struct {
 	OnQueryID func(string)
 	// OnProgress gets the totals so far.
 	OnProgress     func(proto.Progress)
-	OnLog          func(Log)
-	OnProfileEvent func(ProfileEvent)
+	OnLog          func(conn.Log)
+	OnProfileEvent func(conn.ProfileEvent)
 	// OnSummary is called once, if the statement runs to its end.
-	OnSummary func(Summary)
+	OnSummary func(conn.Summary)
 	// OnHeader borrows the first block of a result, which has no rows. An error ends the query.
 	OnHeader func(*native.Block) error
 	// OnTotals and OnExtremes borrow their block. An error ends the query.
@@ -103,34 +104,6 @@ type ExternalTable struct {
 	Blocks iter.Seq2[*native.Block, error]
 }
 
-// A Summary is what a whole statement did.
-type Summary struct {
-	proto.Progress
-	proto.ProfileInfo
-}
-
-// A Log is a line of the server's log for a query.
-type Log struct {
-	Time time.Time
-	// Priority runs from 1, fatal, to 8, trace.
-	Priority              int
-	Host, QueryID, Source string
-	ThreadID              uint64
-	Text                  string
-}
-
-// A ProfileEvent is one of the server's counters for a query.
-type ProfileEvent struct {
-	Time time.Time
-	Host string
-	// ThreadID is 0 for the query as a whole.
-	ThreadID uint64
-	Name     string
-	// Value is a level if Gauge is set, and otherwise an increment.
-	Value int64
-	Gauge bool
-}
-
 type optionsKey struct{}
 
 // ContextWith returns a context that carries options, beside those that ctx has.
@@ -157,7 +130,7 @@ func OptionsFrom(ctx context.Context) (Options, error) {
 // CheckReusable returns an error if o has what may go with one statement only.
 func (o *Options) CheckReusable() error {
 	switch {
-	case o.Settings[DeduplicationToken] != nil:
+	case o.Settings[conn.DeduplicationToken] != nil:
 		return errTokenReused
 	case o.QueryID != "" || o.External != nil:
 		return errors.New("a query id or an external table belongs to one statement: pass it among that statement's arguments")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/proto"
@@ -21,7 +22,7 @@ func (x *exchange) mayHaveActed(e *proto.ServerError) bool {
 		return false
 	case e == nil:
 		return true
-	case x.op == OpInsert:
+	case x.op == conn.OpInsert:
 		return !x.insertRefused(e)
 	}
 	return x.rows > 0 || x.summary.WrittenRows > 0 || !provesRefusal(e, x.sql, x.database())
@@ -42,7 +43,7 @@ func (x *exchange) database() string { return cmp.Or(x.conn.dialer.config.Databa
 // targetIsFull reports whether e says that an INSERT's own table has too many
 // parts. The server counts them once, before the table or its views take a row.
 func targetIsFull(e *proto.ServerError, sql, database string) bool {
-	if e.Code != proto.CodeTooManyParts || tooManyPartitions(e) || raisedAtWork(e) {
+	if e.Code != proto.CodeTooManyParts || !conn.Temporary(e) || raisedAtWork(e) {
 		return false
 	}
 	target := insertTarget(sql)
@@ -107,7 +108,7 @@ func neverBegan(e *proto.ServerError) bool {
 	if e.Code == proto.CodeSyntaxError {
 		return slices.ContainsFunc(parserMarks, func(mark string) bool { return strings.HasPrefix(e.Message, mark) })
 	}
-	return e.Code == proto.CodeQueryIDInUse || e.Code == codeConnectionLimit
+	return e.Code == proto.CodeQueryIDInUse || e.Code == proto.CodeConnectionLimit
 }
 
 // parserMarks begin a syntax error in the statement itself. One in a type's name can come much later.
@@ -116,7 +117,7 @@ var parserMarks = []string{"Syntax error: ", "Syntax error (Multi-statements", "
 // notAdmitted reports whether e comes before any step of one statement runs.
 func notAdmitted(e *proto.ServerError) bool {
 	switch e.Code {
-	case proto.CodeReadOnly, proto.CodeUnknownParameter, codeBadParameter, codeServerOverloaded:
+	case proto.CodeReadOnly, proto.CodeUnknownParameter, codeBadParameter, proto.CodeServerOverloaded:
 		return true
 	case proto.CodeTooManyQueries:
 		return !strings.Contains(e.Message, " for table ") // a table's own limit is met on reading it

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
@@ -57,7 +58,7 @@ func (c *Conn) Query(ctx context.Context, sql string, options Options) (*Result,
 func (r *Result) send(ctx context.Context, c *Conn, sql string, options *Options, unconfirmed bool) error {
 	x := &r.x
 	x.hostFailed = false
-	if err := x.start(ctx, c, OpQuery, sql, options, claim{unconfirmed, r.tried}); err != nil {
+	if err := x.start(ctx, c, conn.OpQuery, sql, options, claim{unconfirmed, r.tried}); err != nil {
 		return err
 	}
 	var err error
@@ -88,7 +89,7 @@ func (r *Result) canMove() bool {
 func (r *Result) moveOn(err error) error {
 	x := &r.x
 	// A server that limits the life of its connections says so in place of an answer.
-	if r.repeatable && x.over && !r.renewed && errors.Is(err, codeConnectionLimit) {
+	if r.repeatable && x.over && !r.renewed && errors.Is(err, proto.CodeConnectionLimit) {
 		r.renewed = true
 		x.conn.drop()
 		if err = r.resend(); err == nil {
@@ -271,7 +272,7 @@ func (r *Result) deliver(p *packet.Packet) error {
 }
 
 // Summary returns what the statement has done so far.
-func (r *Result) Summary() Summary { return r.x.summary }
+func (r *Result) Summary() conn.Summary { return r.x.summary }
 
 // Close abandons the rest of the result, and returns an error that came in the
 // meantime. A query that does not end within a moment is cancelled, but a write,

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
@@ -141,13 +142,6 @@ func (c *Conn) Stamp(ctx context.Context, b *native.Block, sql string, options *
 	return nil
 }
 
-// TimeZone returns the zone in which the server would run a statement.
-func (c *Conn) TimeZone(ctx context.Context, sql string, settings Settings) (string, error) {
-	var b native.Block
-	err := c.Stamp(ctx, &b, sql, &Options{Settings: settings})
-	return b.TimeZone, err
-}
-
 // encodeSettings lays a statement's settings over the configured ones.
 func (c *Conn) encodeSettings(settings Settings) ([]packet.Setting, error) {
 	switch {
@@ -168,7 +162,7 @@ func (x *exchange) defaults() Settings {
 	}
 	// In the background a Distributed table makes an INSERT of each block. All
 	// would carry the same token, and the shard would keep only the first.
-	token, _ := c.Setting(DeduplicationToken, x.sql, options.Settings)
+	token, _ := c.Setting(conn.DeduplicationToken, x.sql, options.Settings)
 	if _, chosen := c.Setting("distributed_foreground_insert", x.sql, options.Settings); token == "" || chosen {
 		return options.Defaults
 	}

@@ -10,19 +10,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
 )
 
-// Settings are server settings by name. The values are strings, numbers and
-// booleans. A name that the server does not know is an error.
-//
-// Names that start with custom_ or SQL_ are sent as user-defined settings.
+// Settings are chnative.Settings, which describes them.
 type Settings map[string]any
 
-// DeduplicationToken is the setting that makes the server store an insert only once.
-const DeduplicationToken = "insert_deduplication_token"
-
-var errTokenReused = errors.New(DeduplicationToken + " belongs to one insert: every later one with the same token would be dropped")
+var errTokenReused = errors.New(conn.DeduplicationToken + " belongs to one insert: every later one with the same token would be dropped")
 
 // Apply implements [Option]. Later settings override earlier ones.
 func (s Settings) Apply(o *Options) { o.Settings = o.Settings.with(s) }

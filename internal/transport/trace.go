@@ -6,59 +6,21 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
 )
 
-// An Op is something that can be traced.
-type Op string
-
-// The operations.
-const (
-	OpConnect Op = "connect" // dialing and logging in to one host
-	OpAcquire Op = "acquire" // waiting for a pool's connection
-	OpQuery   Op = "query"   // any statement that sends no blocks, until its result is closed
-	OpInsert  Op = "insert"
-)
-
-// An Event describes an operation. The same Event goes to Start and to End.
-type Event struct {
-	Op             Op
-	Start          time.Time
-	Host, Database string
-	// Pool is Config.PoolName.
-	Pool string
-	// SQL has ? in place of each literal, unless [Config.LogValues] is set.
-	SQL     string
-	QueryID string
-	// Parent may be set by Start, to make the server's spans part of a trace.
-	Parent *proto.TraceContext
-
-	// Rows counts those that were received or written, and the bytes are those
-	// on the wire. These fields and Err are set for End.
-	Rows, BytesSent, BytesReceived int64
-	// Err has no text that could repeat a value, unless [Config.LogValues] is
-	// set, but errors.Is and errors.As see the whole error.
-	Err error
-}
-
-// A Tracer observes operations. It is called from many goroutines.
-type Tracer interface {
-	// Start returns the context that End will get.
-	Start(ctx context.Context, e *Event) context.Context
-	End(ctx context.Context, e *Event)
-}
-
 // A Span is an operation in progress. It is nil if nobody is watching.
 type Span struct {
-	Event
+	conn.Event
 	ctx    context.Context
 	config *Config
 }
 
 // Trace starts an operation, for which e need only say what is particular.
-func (d *Dialer) Trace(ctx context.Context, e Event) *Span {
+func (d *Dialer) Trace(ctx context.Context, e conn.Event) *Span {
 	c := &d.config
 	if c.Tracer == nil && c.Logger == nil {
 		return nil
@@ -88,7 +50,7 @@ func (s *Span) End(err error) {
 	if s.config.Tracer != nil {
 		s.config.Tracer.End(s.ctx, &s.Event)
 	}
-	if s.config.Logger != nil && (s.Op != OpAcquire || err != nil) {
+	if s.config.Logger != nil && (s.Op != conn.OpAcquire || err != nil) {
 		s.log()
 	}
 }
@@ -132,7 +94,7 @@ type abortCause struct{ error }
 
 func (a abortCause) Unwrap() error { return a.error }
 
-func logServerLine(ctx context.Context, logger *slog.Logger, line Log) {
+func logServerLine(ctx context.Context, logger *slog.Logger, line conn.Log) {
 	const errorPriority, warningPriority, informationPriority = 3, 4, 6
 	level := slog.LevelDebug
 	switch {
