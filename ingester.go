@@ -10,6 +10,7 @@ import (
 
 	"github.com/chnative/chnative/internal/deepcopy"
 	"github.com/chnative/chnative/internal/delivery"
+	"github.com/chnative/chnative/native"
 )
 
 // IngesterConfig tunes an [Ingester]. The zero value is good.
@@ -19,8 +20,8 @@ type IngesterConfig struct {
 	// INSERT, which is no larger than MaxBytes if you set that.
 	MaxRows, MaxBytes int
 	MaxDelay          time.Duration
-	// MaxQueued is how many batches may wait or be on their way (12, or as many
-	// as fit 192 MiB, but at least 2). When another is full too, Add blocks.
+	// MaxQueued is how many batches may wait or be on their way (9, or as many
+	// as fit 144 MiB, but at least 2). When another is full too, Add blocks.
 	MaxQueued int
 	// MaxInFlight is how many INSERTs the server may be storing at once (1).
 	// With more, batches are stored in any order, and the Querier must be safe
@@ -40,7 +41,7 @@ type IngesterConfig struct {
 const (
 	defaultBatchRows  = 100_000
 	defaultBatchBytes = 16 << 20
-	defaultMaxQueued  = 12
+	defaultMaxQueued  = 9
 )
 
 func (c IngesterConfig) withDefaults() IngesterConfig {
@@ -112,7 +113,6 @@ type Ingester[T any] struct {
 	timer   *time.Timer
 
 	encoder *ingestEncoder[T]
-	copier  *deepcopy.Copier[T]
 	recheck recheckBudget
 
 	// open takes the rows, unless it is full. The queue has the sealed batches,
@@ -121,7 +121,7 @@ type Ingester[T any] struct {
 	full    bool
 	queue   []*queuedBatch[T]
 	running int
-	spare   [][]T
+	chunks  sync.Pool
 
 	onUndelivered func(*UndeliveredError[T])
 	// undelivered has the added rows that wait to be handed back.
@@ -151,7 +151,7 @@ func NewIngester[T any](ctx context.Context, q Querier, table string, config Ing
 	}
 	d.keepOptions()
 
-	in := &Ingester[T]{bytesCapped: config.MaxBytes > 0, changed: make(chan struct{}), copier: deepcopy.New[T]()}
+	in := &Ingester[T]{bytesCapped: config.MaxBytes > 0, changed: make(chan struct{})}
 	config = config.withDefaults()
 	in.config = config
 	// The queue is divided among the INSERTs being stored, the next, and the one being filled.
@@ -198,13 +198,26 @@ func (in *Ingester[T]) OnUndelivered(f func(rows []T, err error)) {
 func (in *Ingester[T]) Add(ctx context.Context, row T) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	err := in.accept(ctx, []T{row}, nil)
-	if err != nil && errors.Is(err, errRowsWaiting) {
-		in.undelivered.Rows = append(in.undelivered.Rows, row)
-		in.copier.Detach(&in.undelivered.Rows[len(in.undelivered.Rows)-1])
-		return in.handBack()
+	for !in.closed {
+		switch {
+		case in.undelivered != nil:
+			return in.handBackWith(row)
+		case in.full:
+			if err := in.await(ctx); err != nil {
+				return err
+			}
+		default:
+			err := in.encoder.add(&row)
+			if err == nil {
+				in.keep(&row)
+				in.accepted(1)
+			}
+			if err == nil || in.refuses(ctx, 1) {
+				return err
+			}
+		}
 	}
-	return err
+	return ErrClosed
 }
 
 // Submit is [Ingester.Add] for rows that stay together, in one batch. If it
@@ -213,11 +226,25 @@ func (in *Ingester[T]) Add(ctx context.Context, row T) error {
 func (in *Ingester[T]) Submit(ctx context.Context, rows ...T) (*Receipt, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	receipt := new(Receipt)
-	if err := in.accept(ctx, rows, receipt); err != nil {
-		return nil, err
+	for !in.closed {
+		switch {
+		case len(rows) == 0:
+			return new(Receipt), nil
+		case in.full:
+			if err := in.await(ctx); err != nil {
+				return nil, err
+			}
+		default:
+			err := in.encoder.addAll(len(rows), func(i int) *T { return &rows[i] })
+			if err == nil {
+				return in.keepSubmitted(rows), nil
+			}
+			if in.refuses(ctx, len(rows)) {
+				return nil, err
+			}
+		}
 	}
-	return receipt, nil
+	return nil, ErrClosed
 }
 
 // A Receipt tells what has become of the rows of one [Ingester.Submit].
@@ -253,7 +280,7 @@ func (in *Ingester[T]) Flush(ctx context.Context) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	from, to := in.flushed, in.stats.Accepted
-	if len(in.open.rows) > 0 {
+	if in.open.rows.Len() > 0 {
 		in.open.due = true
 		in.advance()
 	}
@@ -304,6 +331,13 @@ func (in *Ingester[T]) report(from int64) error {
 		return fmt.Errorf("%d rows were not delivered so far, and have been handed back already: %w", in.stats.Undelivered, in.lastFailure)
 	}
 	return nil
+}
+
+// handBackWith adds a row that was not accepted to those that are handed back.
+func (in *Ingester[T]) handBackWith(row T) error {
+	deepcopy.New[T](new(native.Block)).Detach(&row)
+	in.undelivered.Rows = append(in.undelivered.Rows, row)
+	return in.handBack()
 }
 
 func (in *Ingester[T]) handBack() error {

@@ -3,8 +3,10 @@ package chnative
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
+	"github.com/chnative/chnative/internal/deepcopy"
 	"github.com/chnative/chnative/internal/delivery"
 	"github.com/chnative/chnative/native"
 )
@@ -15,13 +17,15 @@ import (
 // A queuedBatch is the rows of one INSERT.
 type queuedBatch[T any] struct {
 	// rows are copies of what was given. first is the number of the first of them.
-	rows        []T
+	rows        deepcopy.List[T]
 	first       int64
 	submissions []submission
 	// shared says that some row could not be copied in full, and so cannot be encoded again.
-	shared bool
+	shared, restored bool
 	// share is how many batches it counts as. It goes on growing while it has to wait.
 	share int
+	// maxRows and maxBytes are what its share allows.
+	maxRows, maxBytes int
 	// due says that it is to be sent however small, and large that it has reached MaxRows or MaxBytes.
 	due, large bool
 	// settled is closed when each row is stored or given up on.
@@ -40,81 +44,48 @@ type submission struct {
 	receipt    *Receipt
 }
 
-// maxSpare is how many emptied slices of rows are kept.
-const maxSpare = 3
-
-// errRowsWaiting tells Add to hand rows back.
-var errRowsWaiting = errors.New("rows wait to be handed back")
-
-// accept puts all of rows in the open batch, or none. receipt is nil for Add.
-func (in *Ingester[T]) accept(ctx context.Context, rows []T, receipt *Receipt) error {
-	for {
-		switch {
-		case in.closed:
-			return ErrClosed
-		case receipt == nil && in.undelivered != nil:
-			return errRowsWaiting
-		case len(rows) == 0:
-			return nil
-		case in.full:
-			if err := in.await(ctx); err != nil {
-				return err
-			}
-			continue
-		}
-		err := in.appendRows(rows, receipt)
-		if err == nil {
-			return nil
-		}
-		if !in.recheckTable(ctx) {
-			in.stats.Refused += int64(len(rows))
-			return err
-		}
+// keep copies a row that has been encoded into the open batch.
+func (in *Ingester[T]) keep(row *T) {
+	kept := in.open.rows.Extend()
+	*kept = *row
+	if !in.encoder.copier.Detach(kept) {
+		in.open.shared = true
 	}
 }
 
-func (in *Ingester[T]) appendRows(rows []T, receipt *Receipt) error {
+// keepSubmitted accepts rows that have been encoded.
+func (in *Ingester[T]) keepSubmitted(rows []T) *Receipt {
 	b := in.open
-	start, end := len(b.rows), len(b.rows)+len(rows)
-	if end > cap(b.rows) {
-		// Doubling copies less than append's own steps do.
-		b.rows = slices.Grow(b.rows, max(start, len(rows)))
+	receipt := &Receipt{settled: b.settled}
+	b.submissions = append(b.submissions, submission{b.rows.Len(), b.rows.Len() + len(rows), receipt})
+	for i := range rows {
+		in.keep(&rows[i])
 	}
-	added := b.rows[start:end]
-	copy(added, rows)
-	if err := in.encoder.addAll(added); err != nil {
-		clear(added)
-		return err
-	}
-	for i := range added {
-		if !in.copier.Detach(&added[i]) {
-			b.shared = true
-		}
-	}
-	b.rows = b.rows[:end]
-	in.stats.Accepted += int64(len(rows))
-	if receipt != nil {
-		receipt.settled = b.settled
-		b.submissions = append(b.submissions, submission{start, end, receipt})
-	}
-	if start == 0 {
+	in.accepted(len(rows))
+	return receipt
+}
+
+// accepted counts the last n rows of the open batch, and sends that if it is full.
+func (in *Ingester[T]) accepted(n int) {
+	in.stats.Accepted += int64(n)
+	rows := in.open.rows.Len()
+	if rows == n {
 		in.timer.Reset(in.config.MaxDelay)
 	}
-	if in.openIsAtLimit() {
-		b.large = true
+	if rows >= in.open.maxRows || in.encoder.Size() >= in.open.maxBytes {
+		in.open.large = true
 		in.advance()
 	}
-	return nil
 }
 
-// openIsAtLimit reports whether the open batch has used up its share.
-func (in *Ingester[T]) openIsAtLimit() bool {
-	share, size := in.open.share, in.encoder.Size()
-	if size >= in.config.MaxBytes && (in.bytesCapped || size/share >= in.config.MaxBytes) {
-		return true
+// refuses reports whether the encoder's error for n rows stands. If not, the
+// table has changed, and they are to be tried again.
+func (in *Ingester[T]) refuses(ctx context.Context, n int) bool {
+	if in.recheckTable(ctx) {
+		return false
 	}
-	rows := len(in.open.rows)
-	return rows >= in.config.MaxRows && rows/share >= in.config.MaxRows
+	in.stats.Refused += int64(n)
+	return true
 }
 
 // advance starts the batches that can start, and seals or widens the open one.
@@ -129,22 +100,31 @@ func (in *Ingester[T]) advance() {
 	}
 	wasFull := in.full
 	in.full = false
-	if len(b.rows) > 0 && (b.due || b.large) && b.share <= room && in.running == len(in.queue) && in.mayStart(b) {
+	if b.rows.Len() > 0 && (b.due || b.large) && b.share <= room && in.running == len(in.queue) && in.mayStart(b) {
 		in.seal()
 		in.start()
 	}
-	for b == in.open && len(b.rows) > 0 && !in.full && in.openIsAtLimit() {
+	for b == in.open && b.rows.Len() > 0 && !in.full && (b.rows.Len() >= b.maxRows || in.encoder.Size() >= b.maxBytes) {
 		switch {
 		case b.share > room:
 			in.full = true
 		case b.share < in.maxShare && !(in.bytesCapped && in.encoder.Size() >= in.config.MaxBytes):
-			b.share++
+			in.widen(b)
 		default:
 			in.seal()
 		}
 	}
 	if wasFull && !in.full {
 		in.signal()
+	}
+}
+
+// widen lets b count as one more batch.
+func (in *Ingester[T]) widen(b *queuedBatch[T]) {
+	b.share++
+	b.maxRows += min(in.config.MaxRows, math.MaxInt-b.maxRows)
+	if !in.bytesCapped || b.share == 1 {
+		b.maxBytes += in.config.MaxBytes
 	}
 }
 
@@ -160,23 +140,21 @@ func (in *Ingester[T]) mayStart(b *queuedBatch[T]) bool {
 // seal moves the open batch to the queue, unless it is empty.
 func (in *Ingester[T]) seal() {
 	b := in.open
-	if len(b.rows) == 0 {
+	if b.rows.Len() == 0 {
 		return
 	}
 	in.timer.Stop()
 	b.encoder = in.encoder
 	b.encoded, b.block = in.encoder.take()
 	in.queue = append(in.queue, b)
-	in.copier.Release()
+	in.encoder.copier.Release()
 	in.openBatch()
 }
 
 func (in *Ingester[T]) openBatch() {
-	in.open = &queuedBatch[T]{first: in.stats.Accepted, share: 1, settled: make(chan struct{})}
-	if last := len(in.spare) - 1; last >= 0 {
-		in.open.rows = in.spare[last]
-		in.spare = slices.Delete(in.spare, last, last+1)
-	}
+	in.open = &queuedBatch[T]{first: in.stats.Accepted, settled: make(chan struct{})}
+	in.open.rows.Pool = &in.chunks
+	in.widen(in.open)
 }
 
 // start delivers the first batch that is waiting.
@@ -200,7 +178,7 @@ func (in *Ingester[T]) wake() {
 func (in *Ingester[T]) expire() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.open.due = len(in.open.rows) > 0
+	in.open.due = in.open.rows.Len() > 0
 	in.advance()
 }
 
@@ -212,18 +190,19 @@ func (in *Ingester[T]) deliver(b *queuedBatch[T]) {
 		batch.Encode = in.encodeAgain(b)
 	}
 	failures := in.sender.Deliver(in.background, batch, b.turn)
+	if len(failures) > 0 {
+		b.restore()
+	}
 	b.encoder.Recycle(b.block)
 	added := in.notify(b.sortOut(failures))
-	clear(b.rows)
+	rows := b.rows.Len()
+	b.rows.Clear()
 
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.count(b, failures)
+	in.count(b.first, rows, failures)
 	for _, lost := range added {
 		in.undelivered = joinUndelivered(in.undelivered, lost)
-	}
-	if len(in.spare) < maxSpare && !in.closed {
-		in.spare = append(in.spare, b.rows[:0])
 	}
 	in.queue = slices.DeleteFunc(in.queue, func(other *queuedBatch[T]) bool { return other == b })
 	in.running--
@@ -249,15 +228,15 @@ func (in *Ingester[T]) notify(added []*UndeliveredError[T]) []*UndeliveredError[
 	return nil
 }
 
-func (in *Ingester[T]) count(b *queuedBatch[T], failures []delivery.Failure) {
-	stored := len(b.rows)
+func (in *Ingester[T]) count(first int64, rows int, failures []delivery.Failure) {
+	stored := rows
 	for _, f := range failures {
 		stored -= len(f.Rows)
-		in.failedBefore = max(in.failedBefore, b.first+int64(f.Rows[len(f.Rows)-1])+1)
+		in.failedBefore = max(in.failedBefore, first+int64(f.Rows[len(f.Rows)-1])+1)
 		in.lastFailure = f.Err
 	}
 	in.stats.Stored += int64(stored)
-	in.stats.Undelivered += int64(len(b.rows) - stored)
+	in.stats.Undelivered += int64(rows - stored)
 	if stored > 0 {
 		in.stats.Batches++
 	}
@@ -289,6 +268,14 @@ func (in *Ingester[T]) signal() {
 	in.changed = make(chan struct{})
 }
 
+// restore completes the rows of a sealed batch. Until then they may share memory with the caller.
+func (b *queuedBatch[T]) restore() {
+	if !b.restored {
+		b.encoder.copier.Restore(&b.rows, b.block)
+		b.restored = true
+	}
+}
+
 // groups returns where each submission starts, and each run of added rows.
 func (b *queuedBatch[T]) groups() []int {
 	starts := []int{0}
@@ -314,7 +301,7 @@ func (b *queuedBatch[T]) sortOut(failures []delivery.Failure) (added []*Undelive
 		rowsOf := map[*Receipt][]T{}
 		for _, row := range f.Rows {
 			receipt := b.receiptOf(row)
-			rowsOf[receipt] = append(rowsOf[receipt], b.rows[row])
+			rowsOf[receipt] = append(rowsOf[receipt], *b.rows.At(row))
 		}
 		for receipt, rows := range rowsOf {
 			lost := &UndeliveredError[T]{rows, f.Err}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chnative/chnative/internal/deepcopy"
 	"github.com/chnative/chnative/internal/delivery"
 	"github.com/chnative/chnative/internal/insert"
 	"github.com/chnative/chnative/internal/rowcodec"
@@ -53,44 +54,50 @@ type ingestEncoder[T any] struct {
 	// columns are what the first [Row] chose. They name the values of a Row
 	// without Columns, whatever becomes of the table's order.
 	columns []string
-	named   T
+	isRow   bool
+	copier  *deepcopy.Copier[T]
 }
 
 func newIngestEncoder[T any](d *insert.Description, columns []string) (*ingestEncoder[T], error) {
 	encoder, err := rowcodec.NewEncoder[T](d.Target)
-	return &ingestEncoder[T]{Encoder: encoder, description: d, columns: columns}, err
+	if err != nil {
+		return nil, err
+	}
+	e := &ingestEncoder[T]{Encoder: encoder, description: d, columns: columns}
+	_, e.isRow = any(new(T)).(*Row)
+	e.copier = deepcopy.New[T](encoder.Block())
+	return e, nil
 }
 
-// addAll adds all of rows or none, even if a method of one panics.
-func (e *ingestEncoder[T]) addAll(rows []T) error {
-	if len(rows) == 1 {
-		return e.add(&rows[0])
-	}
-	before, done := e.Rows(), false
+// addAll adds all of n rows or none, even if a method of one panics.
+func (e *ingestEncoder[T]) addAll(n int, row func(i int) *T) error {
+	before := e.Rows()
+	added := 0
 	defer func() {
-		if !done {
+		if added > 0 && added < n {
 			e.Truncate(before)
 		}
 	}()
-	for i := range rows {
-		if err := e.add(&rows[i]); err != nil {
+	for ; added < n; added++ {
+		if err := e.add(row(added)); err != nil {
 			return err
 		}
 	}
-	done = true
 	return nil
 }
 
 func (e *ingestEncoder[T]) add(value *T) error {
-	row, isRow := any(value).(*Row)
-	if !isRow {
-		return e.Add(value)
+	if e.isRow {
+		return e.addRow(*value)
 	}
-	if row.Columns == nil {
-		*any(&e.named).(*Row) = Row{Columns: e.columns, Values: row.Values}
-		value = &e.named
+	return e.Add(value)
+}
+
+func (e *ingestEncoder[T]) addRow(value T) error {
+	if row := any(&value).(*Row); row.Columns == nil {
+		row.Columns = e.columns
 	}
-	err := e.Add(value)
+	err := e.Add(&value)
 	if err == nil && e.columns == nil {
 		for _, f := range e.Block().Fields {
 			e.columns = append(e.columns, f.Name)
@@ -117,6 +124,7 @@ func (in *Ingester[T]) encodeAgain(b *queuedBatch[T]) func(*insert.Description, 
 		if err != nil {
 			return delivery.Encoded{Block: new(native.Block)}, []delivery.Failure{{Rows: positions, Err: tableChanged(err)}}
 		}
+		b.restore()
 		var failures []delivery.Failure
 		var added delivery.Failure
 		for len(positions) > 0 {
@@ -124,11 +132,7 @@ func (in *Ingester[T]) encodeAgain(b *queuedBatch[T]) func(*insert.Description, 
 			for receipt != nil && n < len(positions) && b.receiptOf(positions[n]) == receipt {
 				n++
 			}
-			rows := make([]T, n)
-			for i := range rows {
-				rows[i] = b.rows[positions[i]]
-			}
-			switch err := encoder.addAgain(rows); {
+			switch err := encoder.addAgain(n, func(i int) *T { return b.rows.At(positions[i]) }); {
 			case err == nil:
 			case receipt != nil:
 				failures = append(failures, delivery.Failure{Rows: positions[:n], Err: tableChanged(err)})
@@ -148,13 +152,13 @@ func (in *Ingester[T]) encodeAgain(b *queuedBatch[T]) func(*insert.Description, 
 }
 
 // addAgain is addAll with no caller to take a panic.
-func (e *ingestEncoder[T]) addAgain(rows []T) (err error) {
+func (e *ingestEncoder[T]) addAgain(n int, row func(i int) *T) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("a row's method panicked: %v", p)
 		}
 	}()
-	return e.addAll(rows)
+	return e.addAll(n, row)
 }
 
 func tableChanged(err error) error { return fmt.Errorf("the table has changed: %w", err) }
@@ -175,7 +179,9 @@ func (in *Ingester[T]) adopt(d *insert.Description) {
 		return // each batch will come back with this error
 	}
 	// The open batch goes on in the new encoder, if all its rows fit.
-	if b := in.open; b.shared || encoder.addAgain(b.rows) != nil {
+	b := in.open
+	in.encoder.copier.Restore(&b.rows, in.encoder.Block())
+	if b.shared || encoder.addAgain(b.rows.Len(), b.rows.At) != nil {
 		in.seal()
 	}
 	in.encoder = encoder

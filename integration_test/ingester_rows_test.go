@@ -4,6 +4,8 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -139,6 +141,37 @@ func TestIngesterKeepsToMaxBytes(t *testing.T) {
 	}
 	check(t, ingest(e, in, rows...))
 	e.holds("SELECT max(large), count() FROM (SELECT countIf(v != '') AS large FROM "+table+" GROUP BY _part)", "2\t5")
+}
+
+func TestRefusedRowsLeaveNothingBehind(t *testing.T) {
+	e := newEnv(t)
+	type row struct {
+		Name string
+		Doc  map[string]any
+		N    int
+	}
+	table := e.table("name LowCardinality(String), doc JSON, n UInt8")
+	in := ingester[row](e, table, chnative.IngesterConfig{})
+	batch := must(chnative.NewBatch[row](e.ctx, e.client, table))
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heap()
+	for n := range 4000 {
+		text := fmt.Sprint(strings.Repeat("k", 4000), n)
+		bad := row{text, map[string]any{text: 1}, 256}
+		fails(t, in.Add(e.ctx, bad), "256")
+		fails(t, batch.Append(bad), "256")
+	}
+	if grown := heap() - before; grown > 8<<20 {
+		t.Errorf("the heap grew by %d MiB", grown>>20)
+	}
+	good := row{"a", map[string]any{"b": 1}, 1}
+	check(t, errors.Join(ingest(e, in, good), batch.Append(good), batch.Send(e.ctx)))
+	e.holds("SELECT DISTINCT *, count() OVER () FROM "+table, "a\t{\"b\":1}\t1\t2")
 }
 
 func TestIngesterTakesRecords(t *testing.T) {

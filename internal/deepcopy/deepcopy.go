@@ -9,6 +9,7 @@ import (
 
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/native"
 )
 
 // A Copier copies rows of type T. It is not for concurrent use.
@@ -16,6 +17,7 @@ type Copier[T any] struct {
 	copier
 	rowType *mem.Type
 	row     step
+	encoded []encodedField
 }
 
 // A step replaces what value i shares with a copy. Types that share nothing have none.
@@ -37,26 +39,26 @@ type stepKey struct {
 	column bool
 }
 
-// New returns a Copier.
-func New[T any]() *Copier[T] {
+// New returns a Copier for rows that are also encoded into blocks with this header.
+func New[T any](header *native.Block) *Copier[T] {
 	c := &Copier[T]{rowType: mem.TypeFor[T]()}
 	c.steps = map[stepKey]*step{}
 	c.slabs = map[*mem.Type]*slab{}
 	c.copies = map[reference]mem.Cursor{}
 	if g := reflect.TypeFor[T](); gotype.IsRecord(g) {
-		c.row = c.recordStep(c.rowType)
+		c.encoded = encodedFields(g, header)
+		c.row = c.recordStep(c.rowType, c.encoded)
 	} else {
 		c.row = c.stepFor(g, true)
 	}
 	return c
 }
 
-// Detach gives *row copies of all that it shares. It returns false if the value
-// of some column is still shared, and so may change: an iterator, for example.
-func (c *Copier[T]) Detach(row *T) bool {
-	if c.row == nil {
-		return true
-	}
+// Detach gives *row copies of all that it shares, or leaves that to [Copier.Restore].
+// It returns false if the value of some column may still change: an iterator, for example.
+func (c *Copier[T]) Detach(row *T) bool { return c.row == nil || c.detach(row) }
+
+func (c *Copier[T]) detach(row *T) bool {
 	c.kept = false
 	c.row(mem.One(c.rowType, row), 0)
 	if len(c.copies) > 0 {

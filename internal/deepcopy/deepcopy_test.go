@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/chnative/chnative/native"
 )
 
 type cents struct{ amount *int }
@@ -59,7 +61,7 @@ func newWide() *wide {
 }
 
 func TestACopyOutlivesTheReuseOfEveryBuffer(t *testing.T) {
-	copier := New[*wide]()
+	copier := New[*wide](new(native.Block))
 	var rows []*wide
 	for range 2000 { // several slabs
 		given := newWide()
@@ -104,7 +106,7 @@ func TestLiveValuesAreKept(t *testing.T) {
 		shared  *counter
 	}
 	given := row{Ack: func() {}, Context: t.Context(), Request: new(http.Request), Cause: io.EOF, shared: new(counter)}
-	copier, got := New[row](), given
+	copier, got := New[row](new(native.Block)), given
 	if !copier.Detach(&got) {
 		t.Error("what is no column counts as shared")
 	}
@@ -129,7 +131,7 @@ func TestCyclesEnd(t *testing.T) {
 	given := &node{Any: []any{m, s}}
 	given.Left, given.Right = given, given
 	got := given
-	New[*node]().Detach(&got)
+	New[*node](new(native.Block)).Detach(&got)
 	if !reflect.DeepEqual(got, given) {
 		t.Fatal("the copy differs")
 	}
@@ -148,7 +150,7 @@ func TestARowOfPlainValuesCostsNothing(t *testing.T) {
 		Name string
 		ID   [16]byte
 	}
-	if New[row]().row != nil {
+	if New[row](new(native.Block)).row != nil {
 		t.Error("there is a step to run")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,18 +59,21 @@ func (c *copier) build(t *mem.Type, column bool) step {
 
 // recordStep is for the row's struct and those embedded in it, whose
 // fields may or may not be columns.
-func (c *copier) recordStep(t *mem.Type) step {
+func (c *copier) recordStep(t *mem.Type, encoded []encodedField) step {
 	if t.Reflect().Kind() == reflect.Pointer {
-		return c.pointerStep(t, c.recordStep(t.Elem()))
+		return c.pointerStep(t, c.recordStep(t.Elem(), encoded))
 	}
 	return structStep(t, func(f reflect.StructField) step {
+		if slices.ContainsFunc(encoded, func(e encodedField) bool { return e.index == f.Index[0] }) {
+			return nil
+		}
 		tag, tagged := f.Tag.Lookup("ch")
 		if !tagged {
 			tag = f.Tag.Get("db")
 		}
 		name, _, _ := strings.Cut(tag, ",")
 		if f.Anonymous && name == "" && f.Type.Kind() == reflect.Struct && gotype.IsRecord(f.Type) {
-			return c.recordStep(mem.TypeOf(f.Type))
+			return c.recordStep(mem.TypeOf(f.Type), nil)
 		}
 		return c.stepFor(f.Type, name != "-" && (f.IsExported() || f.Anonymous))
 	})
