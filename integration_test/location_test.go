@@ -22,8 +22,8 @@ func TestWithLocation(t *testing.T) {
 		{"toDateTime64(1700000000.5, 1, 'Europe/Paris')", "2023-11-14 18:43:20.5 -0330 NST", "2023-11-14T18:43:20.5-03:30"},
 		{"toLowCardinality(toNullable(" + at + "))", shown, text},
 		{at + "::Dynamic", shown, text},
-		{"[" + at + "]", "[" + shown + "]", "['2023-11-14 18:43:20']"},
-		{"map('k', " + at + ")", "map[k:" + shown + "]", "{'k':'2023-11-14 18:43:20'}"},
+		{"[" + at + "]", "[" + shown + "]", "['" + text + "']"},
+		{"map('k', " + at + ")", "map[k:" + shown + "]", "{'k':'" + text + "'}"},
 		// The SQL's own text and dates stay in the session's zone.
 		{"toString(" + at + ")", "2023-11-15 07:13:20", "2023-11-15 07:13:20"},
 	} {
