@@ -15,6 +15,7 @@ import (
 type AnyEncoder struct {
 	// recent has the plans of the last few Go types, since a column seldom sees more.
 	recent [4]*boxedPlan
+	last   *boxedPlan
 	next   uint8
 }
 
@@ -22,6 +23,8 @@ type AnyEncoder struct {
 type boxedPlan struct {
 	goType *mem.Type
 	encode encoder
+	// inRuns says that encode may be given copies of many values.
+	inRuns bool
 }
 
 // Encode appends *value to c. After an error, a [*CellError], c is unchanged.
@@ -40,6 +43,7 @@ func (e *AnyEncoder) encode(s *State, c native.Column, value *any) error {
 	}
 	for _, plan := range &e.recent {
 		if plan != nil && plan.goType.Holds(*value) {
+			e.last = plan
 			return plan.encode(s, c, mem.Unbox(plan.goType, value))
 		}
 	}
@@ -47,6 +51,7 @@ func (e *AnyEncoder) encode(s *State, c native.Column, value *any) error {
 	if err != nil {
 		return &CellError{Err: err, value: describe(*value)}
 	}
+	e.last = plan
 	e.recent[e.next] = plan
 	e.next = (e.next + 1) % uint8(len(e.recent))
 	return plan.encode(s, c, mem.Unbox(plan.goType, value))
@@ -61,7 +66,7 @@ func boxedPlanFor(t *native.Type, g reflect.Type) (*boxedPlan, error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		return &boxedPlan{mem.TypeOf(g), guardBoxed(g, values)}, PlanSize(t), nil
+		return &boxedPlan{mem.TypeOf(g), guardBoxed(g, values), !values.CallsUser}, PlanSize(t), nil
 	})
 }
 
@@ -98,14 +103,31 @@ func encodeInterfaces(g reflect.Type) *EncodePlan {
 	})
 }
 
-// encodeBoxed encodes empty interfaces.
+// encodeBoxed encodes empty interfaces. A run of values of one type takes one call.
 func encodeBoxed(s *State, c native.Column, src mem.Cursor) error {
+	const shortestRun, longestRun = 4, 256
 	encoder := s.anyEncoders.at(c.Type())
 	values := mem.View[any](src)
-	for i := range values.Len() {
-		if err := encoder.encode(s, c, values.At(i)); err != nil {
-			return atRow(err, i)
+	for i, n := 0, values.Len(); i < n; {
+		plan, run := encoder.last, 0
+		if plan != nil && plan.inRuns && n-i >= shortestRun {
+			run = src.Range(i, min(i+longestRun, n)).LeadingRun(plan.goType)
 		}
+		if run < shortestRun {
+			if err := encoder.encode(s, c, values.At(i)); err != nil {
+				return atRow(err, i)
+			}
+			i++
+			continue
+		}
+		copies, loan := s.takeBuffer(plan.goType, run)
+		copies.UnboxAll(src.Range(i, i+run))
+		err := plan.encode(s, c, copies)
+		loan.giveBack()
+		if err != nil {
+			return shiftRow(err, i)
+		}
+		i += run
 	}
 	return nil
 }

@@ -76,6 +76,37 @@ func unboxCopy(t *Type, v any) Cursor {
 	return c
 }
 
+// LeadingRun returns how many of c's first values, which are empty interfaces, hold a t.
+func (c Cursor) LeadingRun(t *Type) int {
+	boxes := View[any](c)
+	for i := range boxes.n {
+		if !t.Holds(*boxes.At(i)) {
+			return i
+		}
+	}
+	return boxes.n
+}
+
+// UnboxAll sets each value of c to the one in the interface of boxes with its index.
+func (c Cursor) UnboxAll(boxes Cursor) {
+	t := c.t
+	if boxes.n != c.n || boxes.LeadingRun(t) != c.n {
+		panic(errType)
+	}
+	if t.id == nil || c.n == 0 {
+		for i := range c.n {
+			c.Value(i).Set(reflect.ValueOf(*At[any](boxes, i)))
+		}
+		return
+	}
+	data := Cursor{unsafe.Pointer(&boxOf(At[any](boxes, 0)).data), boxes.stride, boxes.n, t}
+	if t.direct {
+		t.ops.copy(c, data)
+	} else {
+		t.ops.load(c, data, 0)
+	}
+}
+
 // Box sets each value of c, an empty interface, to that of src. It need not
 // copy them, so src's values must never change again.
 func (c Cursor) Box(src Cursor) {
