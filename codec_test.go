@@ -280,6 +280,14 @@ func BenchmarkLogRows(b *testing.B) {
 		perRow(b, 200_000, func() { must(0, drain(chnative.QueryColumns[logColumns](b.Context(), fileQuerier{file: file}, ""))) })
 	})
 	b.Run("DecodeRecord", func(b *testing.B) { perRow(b, 200_000, func() { must(0, drain(rowsOf[chnative.Record](file))) }) })
+	b.Run("ScanRow", func(b *testing.B) {
+		var r logRow
+		perRow(b, 200_000, func() {
+			for row, err := range rowsOf[chnative.Row](file) {
+				must(0, must(row, err).Scan(&r.At, &r.ID, &r.Service, &r.Level, &r.Message, &r.Trace, &r.Took, &r.Status))
+			}
+		})
+	})
 	b.Run("DecodePointers", func(b *testing.B) { perRow(b, 200_000, func() { must(0, drain(rowsOf[*logRow](file))) }) })
 	b.Run("DecodeRow", func(b *testing.B) { perRow(b, 200_000, func() { must(0, drain(rowsOf[chnative.Row](file))) }) })
 	b.Run("Blocks", func(b *testing.B) {

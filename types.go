@@ -15,8 +15,6 @@ type (
 	// An Event is what a [Tracer] sees.
 	Event = conn.Event
 
-	// A Row is a row whose columns are known only at run time.
-	Row = native.Row
 	// A Variant is a value with its ClickHouse type, in a Variant, Dynamic or JSON column.
 	Variant = native.Variant
 	// A Pair is an entry of a Map.

@@ -1,10 +1,8 @@
 package native
 
 import (
-	"encoding/json"
 	"fmt"
 	"reflect"
-	"slices"
 )
 
 // A Variant is a Go value together with the ClickHouse type that it has, or
@@ -36,41 +34,6 @@ type Record map[string]any
 // magnitude 2^53 or more is a string; and a []byte is an array of numbers.
 func (r Record) MarshalJSON() ([]byte, error) {
 	return marshalPortable(r)
-}
-
-// A Row is a row whose columns are known only at run time.
-type Row struct {
-	// Columns names the values. The rows of a result share this slice.
-	// On insert, nil means all the table's columns, in order.
-	Columns []string
-	Values  []any
-}
-
-// Get returns the value of the first column of that name, and whether there is one.
-func (r Row) Get(column string) (any, bool) {
-	if i := slices.Index(r.Columns, column); i >= 0 && i < len(r.Values) {
-		return r.Values[i], true
-	}
-	return nil, false
-}
-
-// MarshalJSON renders an object with the columns in order, or an array if they have no names.
-func (r Row) MarshalJSON() ([]byte, error) {
-	if len(r.Columns) != len(r.Values) {
-		return json.Marshal(r.Values)
-	}
-	out := []byte{'{'}
-	for i, column := range r.Columns {
-		member, err := json.Marshal(map[string]any{column: r.Values[i]})
-		if err != nil {
-			return nil, err
-		}
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(out, member[1:len(member)-1]...)
-	}
-	return append(out, '}'), nil
 }
 
 // A ConversionError reports a value that cannot pass exactly between a column and Go.

@@ -30,7 +30,6 @@ var (
 	IPType         = reflect.TypeFor[net.IP]()
 	JSONNumberType = reflect.TypeFor[json.Number]()
 	VariantType    = reflect.TypeFor[native.Variant]()
-	RowType        = reflect.TypeFor[native.Row]()
 	ObjectType     = reflect.TypeFor[map[string]any]()
 	ListType       = reflect.TypeFor[[]any]()
 )

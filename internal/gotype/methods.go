@@ -6,6 +6,8 @@ import (
 	"encoding"
 	"fmt"
 	"reflect"
+
+	"github.com/chnative/chnative/native"
 )
 
 // Implements reports whether a pointer to g has the methods of I.
@@ -81,11 +83,22 @@ func ReadsText(g reflect.Type) bool {
 	return Implements[encoding.TextUnmarshaler](g) && !ClassOf(g).IsText()
 }
 
+// IsRow reports whether g is chnative.Row, or has both its fields and its methods.
+// This package cannot name a type of the root package.
+func IsRow(g reflect.Type) bool {
+	type fields struct {
+		Columns []string
+		Values  []any
+	}
+	type methods interface{ Types() []*native.Type }
+	return g.Kind() == reflect.Struct && g.ConvertibleTo(reflect.TypeFor[fields]()) && g.Implements(reflect.TypeFor[methods]())
+}
+
 // IsRecord reports whether g is a struct whose fields stand for columns, rather
 // than one value, or a pointer to such a struct.
 func IsRecord(g reflect.Type) bool {
 	g = pointee(g)
-	if g.Kind() != reflect.Struct || ClassOf(g) != Other || IsNullStruct(g) || g == VariantType || g == RowType {
+	if g.Kind() != reflect.Struct || ClassOf(g) != Other || IsNullStruct(g) || g == VariantType || IsRow(g) {
 		return false
 	}
 	if !convertsItself(g) {

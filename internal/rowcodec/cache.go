@@ -66,10 +66,11 @@ func sameColumns(a, b *native.Block) bool {
 		return false
 	}
 	for i, f := range a.Fields {
-		t, other := f.Column.Type(), b.Fields[i].Column.Type()
-		if f.Name != b.Fields[i].Name || t != other && t.String() != other.String() {
+		if f.Name != b.Fields[i].Name || !sameType(f.Column.Type(), b.Fields[i].Column.Type()) {
 			return false
 		}
 	}
 	return true
 }
+
+func sameType(a, b *native.Type) bool { return a == b || a.String() == b.String() }

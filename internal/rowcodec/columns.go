@@ -19,7 +19,7 @@ func sliceFields(g reflect.Type) ([]gotype.Field, error) {
 	if g.Kind() == reflect.Slice {
 		return []gotype.Field{gotype.Whole(g)}, nil
 	}
-	if isRow(g) || !gotype.IsRecord(g) {
+	if !gotype.IsRecord(g) {
 		return nil, fmt.Errorf("%v does not hold columns: use a struct of slices, a chnative.Record of slices, or one slice", g)
 	}
 	fields, err := gotype.Fields(g)

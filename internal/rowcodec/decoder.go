@@ -81,7 +81,7 @@ func bindOnly(g reflect.Type, f gotype.Field, header *native.Block) ([]gotype.Bi
 
 // bindRow matches a row type to the columns of a result. For a Row or a Record, each goes to an interface.
 func bindRow(g reflect.Type, t Target) ([]gotype.Binding, error) {
-	if isRow(g) || g == recordType {
+	if gotype.IsRow(g) || g == recordType {
 		boxed := gotype.Whole(anyType.Reflect())
 		return slices.Repeat([]gotype.Binding{{Field: &boxed}}, len(t.Header.Fields)), nil
 	}
@@ -118,7 +118,6 @@ type Decoder[T any] struct {
 	// These are for Rows and Records.
 	origin  *origin
 	cells   []any
-	source  *native.Block // which block is the text of, if the options ask for that
 	printer valuetext.BlockPrinter
 }
 
@@ -134,7 +133,7 @@ const (
 
 func formOf(rowType *mem.Type) form {
 	switch g := rowType.Reflect(); {
-	case isRow(g):
+	case gotype.IsRow(g):
 		return asRow
 	case g == recordType:
 		return asRecord
@@ -150,7 +149,9 @@ func (d *Decoder[T]) begin(block *native.Block) (err error) {
 		d.rowType = mem.TypeFor[T]()
 		d.form = formOf(d.rowType)
 	}
-	d.source = block
+	if d.form == asRow && (d.origin == nil || !d.origin.describes(block)) {
+		d.origin = newOrigin(block, d.Options)
+	}
 	if d.Text && d.form >= asRow {
 		if block, err = d.printer.Print(block); err != nil {
 			return err
@@ -161,13 +162,9 @@ func (d *Decoder[T]) begin(block *native.Block) (err error) {
 	d.before += d.next
 	d.next = 0
 	if d.plan == nil || !sameColumns(block, d.plan.header) {
-		d.origin = nil
 		if d.plan, err = decodePlanFor(structOf(d.rowType).Reflect(), Target{Header: block, Options: d.Options}); err != nil {
 			return err
 		}
-	}
-	if d.origin != nil && !sameContext(d.source, &d.origin.context) {
-		d.origin = nil
 	}
 	switch d.form {
 	case inPlace:
@@ -294,9 +291,6 @@ func (d *Decoder[T]) fill(rows mem.Cursor) (failedRow int, err error) {
 	}
 	switch d.form {
 	case asRow:
-		if d.origin == nil {
-			d.origin = newOrigin(d.source, d.Options)
-		}
 		d.origin.makeRows(rows, d.cells)
 	case asRecord:
 		makeRecords(mem.View[map[string]any](rows), d.block, d.cells)

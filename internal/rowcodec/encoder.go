@@ -69,7 +69,7 @@ func NewEncoder[T any](t Target) (*Encoder[T], error) {
 	rowType := mem.TypeFor[T]()
 	newAdder, windowSize := newStructAdder, min(windowRows(structOf(rowType).Size()), maxPendingRows)
 	switch g := rowType.Reflect(); {
-	case isRow(g):
+	case gotype.IsRow(g):
 		newAdder, windowSize = newRowAdder, 1
 	case g == recordType:
 		newAdder, windowSize = newRecordAdder, 1

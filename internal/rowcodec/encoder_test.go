@@ -172,7 +172,7 @@ func TestANestedInARecord(t *testing.T) {
 	expect(t, outcome(EncodeSlice(target, []native.Record{
 		{"n": []member{{1, "x"}, {2, "y"}}},
 		{"n.a": []int{3}, "n.b": []string{"z"}},
-		{"N": []any{map[string]any{"a": 4, "b": ""}}},
+		{"N": []any{map[string]any{"a": 4}}},
 		{"n": nil},
 		{"n": []any{}},
 	})), "n.a=[1 2] n.b=[x y]; n.a=[3] n.b=[z]; n.a=[4] n.b=[]; n.a=? n.b=?; n.a=[] n.b=[]")

@@ -22,8 +22,8 @@ func fillMissing(f *native.Field, rows int) {
 	clear(f.Missing[marked:set])
 	for row := set; row < rows; row++ {
 		f.Missing[row] = 1
-		convert.AppendDefault(f.Column)
 	}
+	convert.AppendDefaults(f.Column, rows-set)
 }
 
 func anySet(f native.Field) bool { return bytes.IndexByte(f.Missing, 0) >= 0 }

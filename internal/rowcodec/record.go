@@ -247,9 +247,7 @@ func (a *recordAdder) completeNested(i int, group []int) {
 			continue
 		}
 		list := a.catchUp(j).(*native.ArrayColumn)
-		for range set.Values.Len() - set.Offsets.Start(a.rows) {
-			convert.AppendDefault(list.Values)
-		}
+		convert.AppendDefaults(list.Values, set.Values.Len()-set.Offsets.Start(a.rows))
 		list.Offsets = append(list.Offsets, uint64(list.Values.Len()))
 		a.countBytes(j)
 		a.provisional = true // the column may have gained a DEFAULT

@@ -18,11 +18,6 @@ type Row struct {
 	Values  []any
 }
 
-// isRow matches Row and chnative.Row, but not a user's struct with the same fields.
-func isRow(g reflect.Type) bool {
-	return g == reflect.TypeFor[native.Row]() || g.ConvertibleTo(reflect.TypeFor[Row]()) && g.Implements(reflect.TypeFor[interface{ Types() []*native.Type }]())
-}
-
 // rowFields returns the fields of some Rows.
 func rowFields(rows mem.Cursor) (columns mem.Values[[]string], values mem.Values[[]any]) {
 	t := rows.Type()

@@ -38,6 +38,19 @@ func newOrigin(block *native.Block, options Options) *origin {
 	return o
 }
 
+// describes reports whether o is that of block's rows.
+func (o *origin) describes(block *native.Block) bool {
+	if len(block.Fields) != len(o.names) || !sameContext(block, &o.context) {
+		return false
+	}
+	for i, f := range block.Fields {
+		if f.Name != o.names[i] || !sameType(f.Column.Type(), o.types[i]) {
+			return false
+		}
+	}
+	return true
+}
+
 // makeRows divides cells, which has a spare one after each row's, among Rows.
 func (o *origin) makeRows(rows mem.Cursor, cells []any) {
 	columns, values := rowFields(rows)
@@ -150,8 +163,8 @@ func (r Row) convert(i int, dest any) error {
 	target := pointer.Elem()
 	value := r.Values[i]
 	// In a map of its own, JSON has plain values; in an interface they keep their types.
-	sameType := target.Type() == reflect.TypeOf(value) && !strings.Contains(o.types[i].String(), "JSON")
-	if sameType || gotype.IsAny(target.Type()) && value != nil {
+	isOwnType := target.Type() == reflect.TypeOf(value) && !strings.Contains(o.types[i].String(), "JSON")
+	if isOwnType || gotype.IsAny(target.Type()) && value != nil {
 		target.Set(reflect.ValueOf(value))
 		return nil
 	}

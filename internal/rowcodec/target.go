@@ -184,7 +184,7 @@ func isValueOf(g reflect.Type, fields []gotype.Field, column native.Field) bool 
 // TaggedColumns returns the columns of a struct whose tags settle them, and otherwise nil.
 func TaggedColumns[T any]() (names []string) {
 	g := reflect.TypeFor[T]()
-	if isRow(g) || !gotype.IsRecord(g) {
+	if !gotype.IsRecord(g) {
 		return nil
 	}
 	fields, _ := gotype.Fields(g) // encoding reports an unusable struct
