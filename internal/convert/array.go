@@ -24,8 +24,12 @@ func encodeArrays(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 //go:noinline
 func encodeElements(t *native.Type, elements *EncodePlan) *EncodePlan {
 	isVector := t.Kind == native.KindQBit
-	encode := elements.encode
+	exact, orZero := elements.encode, elements.EncodeOrZero
 	plan := composed(func(s *State, c native.Column, src mem.Cursor) error {
+		encode := exact
+		if s.FromJSON {
+			encode = orZero
+		}
 		column := c.(*native.ArrayColumn)
 		end := column.Offsets.Start(len(column.Offsets))
 		for i := range src.Len() {

@@ -45,8 +45,10 @@ var errRoundedFloat = errors.New("a float64 this large or long may have lost dig
 
 func refuseRoundedFloats(t *native.Type, values *EncodePlan) *EncodePlan {
 	return fallible(func(s *State, c native.Column, src mem.Cursor) error {
-		if s.FromJSON && mayBeRounded(*mem.At[float64](src, 0), t) {
-			return encodeError(src, 0, errRoundedFloat)
+		for i := 0; s.FromJSON && i < src.Len(); i++ {
+			if mayBeRounded(*mem.At[float64](src, i), t) {
+				return encodeError(src, i, errRoundedFloat)
+			}
 		}
 		return values.encode(s, c, src)
 	})

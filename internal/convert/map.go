@@ -74,7 +74,9 @@ func (e *mapEncoder) encode(s *State, c native.Column, src mem.Cursor) error {
 
 	entries := column.Values.(*native.TupleColumn).Elems
 	err := e.keys.encode(s, entries[0], sortedKeys)
-	if err == nil {
+	if err == nil && s.FromJSON {
+		err = e.values.EncodeOrZero(s, entries[1], sortedValues)
+	} else if err == nil {
 		err = e.values.encode(s, entries[1], sortedValues)
 	}
 	keyLoan.giveBack()

@@ -20,7 +20,7 @@ type State struct {
 	// IgnoreUnknownKeys drops the keys of a map that name no element of a Tuple.
 	IgnoreUnknownKeys bool
 	// FromJSON says that values may come from encoding/json. As in JSONEachRow, a
-	// Tuple's element may then be missing or nil, and a String takes an array or an
+	// Tuple's element may then be missing, any element nil, and a String takes an array or an
 	// object as its JSON. A float64 that may have lost digits is refused.
 	FromJSON bool
 	// Assumed is set once a value has relied on something that can change in a table

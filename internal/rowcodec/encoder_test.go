@@ -145,6 +145,8 @@ func TestWhichColumnsRowsSet(t *testing.T) {
 		{outcome(EncodeSlice(events, []native.Record{{"id": 1, "z": 1, "y": 1}})), `error: no column for the key "y"`},
 		{outcome(EncodeSlice(events, []native.Record{{"day": 1}})), "error: the server computes it"},
 		{outcome(EncodeSlice(lenient, []native.Record{{"id": 1, "day": 1, "z": 1}})), "id=1"},
+		{outcome(EncodeSlice(table("a Array(Int64)"), []native.Record{{"a": []any{1.0, nil, 2.0}}})), "a=[1 0 2]"},
+		{outcome(EncodeSlice(table("a Array(Int64)"), []native.Record{{"a": []any{1.0, 2.0, 3.0, 4.0, 5.0, 1e17}}})), "error: may have lost digits"},
 		{outcome(EncodeSlice(table("n Nullable(Int8)"), []native.Record{{"n": nil}, {}})), "n=<nil>; n=?"},
 
 		{outcome(EncodeColumns(events, struct{ ID []int }{[]int{1, 2}})), "id=1; id=2"},
