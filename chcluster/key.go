@@ -16,6 +16,8 @@ import (
 type key struct {
 	// columns are those that it reads.
 	columns []chnative.Column
+	// zones has the zone of each DateTime column whose calendar it reads.
+	zones map[string]*time.Location
 	// usesSessionZone says that it reads the calendar of a column that names no zone.
 	usesSessionZone bool
 	// values returns, for each row, the number that the server divides by the total weight.
@@ -76,7 +78,7 @@ func (e expression) isRandom() bool {
 
 // compileKey returns an error that says why, if the key cannot be computed here.
 func compileKey(e expression, table *chnative.Table) (*key, error) {
-	c := keyCompiler{table: table, key: new(key)}
+	c := keyCompiler{table: table, key: &key{zones: map[string]*time.Location{}}}
 	result, err := c.number(e, integerKinds)
 	if err != nil {
 		return nil, err
@@ -188,9 +190,11 @@ func (c keyCompiler) calendar(arg expression, divisor int) (number, error) {
 	if t := column.Type.Base(); t.Kind == native.KindDateTime {
 		unit = 1
 		c.key.usesSessionZone = c.key.usesSessionZone || t.Zone == ""
-		if zone, err = time.LoadLocation(cmp.Or(t.Zone, c.table.TimeZone)); err != nil {
+		zone, err = time.LoadLocation(cmp.Or(t.Zone, c.table.TimeZone))
+		if err != nil {
 			return number{}, err
 		}
+		c.key.zones[column.Name] = zone
 	}
 	return number{width: 4, bits: func(block *native.Block) []uint64 {
 		return apply(func(x uint64) uint64 {

@@ -1,8 +1,10 @@
 package chcluster
 
 import (
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/native"
@@ -89,6 +91,26 @@ func TestRefusedKeys(t *testing.T) {
 	}
 }
 
+// A server whose rules for a zone differ from ours for one year must not go unnoticed.
+func TestSampleShowsOtherZoneRules(t *testing.T) {
+	table, _ := oneRow(t)
+	ours, err := compileText("toYYYYMM(at)", table)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sample := ours.sample()
+	before := ours.values(sample)
+	times, _ := native.Values[uint32](sample, "at")
+	for i, at := range times {
+		if time.Unix(int64(at), 0).Year() == 2030 {
+			times[i] += 3600
+		}
+	}
+	if slices.Equal(ours.values(sample), before) {
+		t.Error("the sample gives the same values")
+	}
+}
+
 func FuzzKey(f *testing.F) {
 	for text := range keyValues {
 		f.Add(text)
@@ -102,7 +124,7 @@ func FuzzKey(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if k.check(row) != nil || len(k.values(row)) != 1 || len(k.values(k.sample())) != sampleRows {
+		if k.check(row) != nil || len(k.values(row)) != 1 || len(k.values(k.sample())) != k.sample().Rows() {
 			t.Error("there is not one value for each row")
 		}
 	})

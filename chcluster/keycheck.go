@@ -6,12 +6,17 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/native"
 )
 
-const sampleRows = 200
+const (
+	sampleRows = 200
+	// monthEdges counts the first and the last seconds of all the months that a DateTime reaches.
+	monthEdges = 2 * 12 * (2106 - 1970)
+)
 
 // compareWithServer has the server compute the key for sample rows. Hashes of some
 // types have changed between versions, and its time zone data may not be ours.
@@ -36,13 +41,22 @@ func (k *key) compareWithServer(ctx context.Context, q chnative.Querier, text st
 }
 
 // sample returns rows for the key's columns: all bits clear, all bits set, and then random ones.
+// Random times would not show that a zone's rules differ by an hour, so the edges of months follow.
 func (k *key) sample() *native.Block {
+	rows := sampleRows
+	if len(k.zones) > 0 {
+		rows += monthEdges
+	}
 	random := rand.NewChaCha8([32]byte{})
 	block := new(native.Block)
 	for _, column := range k.columns {
 		values := native.NewColumn(column.Type)
-		for row := range sampleRows {
-			appendSample(values, row, random)
+		for row := range rows {
+			if zone := k.zones[column.Name]; zone != nil && row >= sampleRows {
+				appendBytes(values, monthEdge(row-sampleRows, zone))
+			} else {
+				appendSample(values, row%sampleRows, random)
+			}
 		}
 		block.Fields = append(block.Fields, native.Field{Name: column.Name, Column: values})
 	}
@@ -71,5 +85,15 @@ func appendSample(column native.Column, row int, random *rand.ChaCha8) {
 	case row > 1:
 		_, _ = random.Read(value) // it cannot fail
 	}
+	appendBytes(column, value)
+}
+
+// monthEdge returns a DateTime: in turn the first second of a month, and the one before it.
+func monthEdge(index int, zone *time.Location) []byte {
+	edge := time.Date(1970, time.February+time.Month(index/2), 1, 0, 0, -(index % 2), 0, zone)
+	return binary.LittleEndian.AppendUint32(nil, uint32(edge.Unix()))
+}
+
+func appendBytes(column native.Column, value []byte) {
 	column.(interface{ Append([]byte) }).Append(value)
 }

@@ -231,13 +231,12 @@ func (n *node) run(ctx context.Context, others []*node, statement func(*attempt,
 const (
 	codeUnexpectedEndOfFile proto.Code = 3
 	codeReadAfterEOF        proto.Code = 32
-	codeNoZooKeeper         proto.Code = 225
 	codeSettingConstraint   proto.Code = 452
 	codePocoException       proto.Code = 1000
 )
 
 // keeperCodes come from a replica that has lost Keeper.
-var keeperCodes = []proto.Code{proto.CodeTableIsReadOnly, codeNoZooKeeper, proto.CodeUnknownInsertStatus, proto.CodeKeeperException}
+var keeperCodes = []proto.Code{proto.CodeTableIsReadOnly, proto.CodeNoZooKeeper, proto.CodeUnknownInsertStatus, proto.CodeKeeperException}
 
 // isNodeFault reports whether the next statement had better go to another replica.
 func isNodeFault(err error) bool {
