@@ -28,7 +28,7 @@ require (
 	github.com/ClickHouse/ch-go v0.76.0 // indirect
 	github.com/ClickHouse/clickhouse-go/v2 v2.53.0 // indirect
 	github.com/Microsoft/go-winio v0.6.4 // indirect
-	github.com/XSAM/otelsql v0.44.0 // indirect
+	github.com/XSAM/otelsql v0.44.0
 	github.com/andybalholm/brotli v1.3.0 // indirect
 	github.com/cenkalti/backoff/v4 v4.3.0 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/chcluster"
 	"github.com/chnative/chnative/chtest"
@@ -15,15 +17,15 @@ import (
 	"github.com/chnative/chnative/proto"
 )
 
-// fates checks which rows an insert's error says are stored, not stored and unknown.
-func fates(t testing.TB, err error, stored, notStored, unknown []int) *chnative.PartialInsertError {
+// fates checks which rows an insert's error says are stored, not stored and unknown, and returns its first failure.
+func fates(t testing.TB, err error, stored, notStored, unknown []int) chnative.ShardFailure {
 	t.Helper()
 	partial, ok := errors.AsType[*chnative.PartialInsertError](err)
 	if !ok {
 		t.Fatalf("the error lists no rows: %v", err)
 	}
 	equal(t, [][]int{partial.Stored(), partial.NotStored(), partial.Unknown()}, [][]int{stored, notStored, unknown})
-	return partial
+	return partial.Failures[0]
 }
 
 func (f *farm) reader() int {
@@ -49,20 +51,36 @@ func TestShardsThatFail(t *testing.T) {
 	equal(t, f.ids(local), []string{"[12,14]", "[]", "[]", "[]"})
 	f.everywhere("TRUNCATE TABLE %s", local)
 
+	// A replica refuses, and its twin gets all the blocks.
+	f.node(2).http("ALTER TABLE %s MODIFY SETTING parts_to_throw_insert = 1", local)
+	f.node(2).http("INSERT INTO %s VALUES (99)", local)
+	check(t, f.cluster.InsertBlocks(f.ctx, table, f.cluster.Blocks(f.ctx, "SELECT number AS id FROM numbers(6) SETTINGS max_block_size = 2")))
+	equal(t, f.ids(local), []string{"[0,2,4]", "[]", "[99]", "[1,3,5]"})
+	f.node(2).http("ALTER TABLE %s RESET SETTING parts_to_throw_insert", local)
+	f.everywhere("TRUNCATE TABLE %s", local)
+
 	// The DSN's only node is among the dead.
 	nodes[0].Kill()
 	nodes[2].Kill()
 	check(t, chnative.Insert(f.ctx, f.cluster, table, idRows(0, 2)))
 	equal(t, f.reader(), 1)
-	partial := fates(t, chnative.Insert(f.ctx, f.cluster, copied, idRows(1, 2)), nil, nil, []int{0})
-	equal(t, partial.Failures[0].Hosts, []string{nodes[3].Address})
-	equal(t, partial.Failures[0].Lacking, []string{nodes[2].Address})
+	failure := fates(t, chnative.Insert(f.ctx, f.cluster, copied, idRows(1, 2)), nil, nil, []int{0})
+	equal(t, failure.Hosts, []string{nodes[3].Address})
+	equal(t, failure.Lacking, []string{nodes[2].Address})
 
 	nodes[3].Kill()
 	err = chnative.InsertSeq(f.ctx, f.cluster, table, seqOf(idRows(2, 6)...))
-	equal(t, fates(t, err, []int{0, 2}, []int{1, 3}, nil).Failures[0].Shard, 2)
+	equal(t, fates(t, err, []int{0, 2}, []int{1, 3}, nil).Shard, 2)
 	equal(t, chnative.SafeToRetry(err), false)
 	equal(t, chnative.SafeToRetry(chnative.Insert(f.ctx, f.cluster, table, idRows(7, 8))), true)
+	// A setting that is meant for reads must not make the server skip a shard.
+	f.node(1).http("CREATE TABLE indirect AS %s ENGINE = Distributed(main, default, %[1]s, id + 0)", local)
+	skipping := f.with(t, func(c *chcluster.Config) {
+		c.Hosts = []string{nodes[1].Address}
+		c.Settings = chnative.Settings{"skip_unavailable_shards": 1}
+	})
+	fails(t, chnative.Insert(f.ctx, skipping.cluster, "indirect", idRows(7, 8)))
+	fails(t, skipping.cluster.Exec(f.ctx, "INSERT INTO indirect VALUES (7)"))
 	late := f.with(t, func(c *chcluster.Config) { c.Hosts = []string{nodes[0].Address, nodes[1].Address} })
 	fates(t, chnative.Insert(f.ctx, late.cluster, table, idRows(6, 8)), []int{0}, []int{1}, nil)
 
@@ -115,6 +133,25 @@ func TestClusterFollowsItsDefinition(t *testing.T) {
 	is(t, <-result, chnative.ErrClosed)
 	is(t, f.cluster.Ping(f.ctx), chnative.ErrClosed)
 	is(t, chnative.Insert(f.ctx, f.cluster, table, idRows(0, 1)), chnative.ErrClosed)
+}
+
+func TestClusterOfOneServerLeavesNothingRunning(t *testing.T) {
+	e := newEnv(t)
+	table := e.table("id UInt64")
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	cluster := must(chcluster.Open(e.ctx, e.config.DSN()))
+	defer cluster.Close()
+	check(t, cluster.Ping(e.ctx))
+	check(t, chnative.Insert(e.ctx, cluster, table, idRows(0, 3)))
+
+	asReader(&e.config)
+	reader := must(chcluster.Open(e.ctx, e.config.DSN()))
+	defer reader.Close()
+	equal(t, must(chnative.QueryAll[idRow](e.ctx, reader, "SELECT id FROM "+table)), idRows(0, 3))
+	is(t, chnative.Insert(e.ctx, reader, table, idRows(0, 3)), proto.CodeReadOnly)
+
+	e.config.Password = "wrong"
+	is(t, errorOf(chcluster.Open(e.ctx, e.config.DSN())), proto.CodeAuthenticationFailed)
 }
 
 const replicatedTree = "ReplicatedMergeTree('/tables/{shard}/{table}', '{replica}') ORDER BY id"

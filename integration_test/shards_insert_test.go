@@ -55,6 +55,16 @@ var waysIntoShards = map[string]func(ctx context.Context, q chnative.Querier, ta
 	"InsertBlocks": func(ctx context.Context, q chnative.Querier, table string) error {
 		return q.InsertBlocks(ctx, table, q.Blocks(ctx, "SELECT number AS id FROM numbers(11) SETTINGS max_block_size = 3"))
 	},
+	"Ingester": func(ctx context.Context, q chnative.Querier, table string) error {
+		ingester, err := chnative.NewIngester[idRow](ctx, q, table, chnative.IngesterConfig{})
+		if err != nil {
+			return err
+		}
+		for _, row := range idRows(0, 11) {
+			err = errors.Join(err, ingester.Add(ctx, row))
+		}
+		return errors.Join(err, ingester.Close(ctx))
+	},
 	"INSERT VALUES": func(ctx context.Context, q chnative.Querier, table string) error {
 		return q.Exec(ctx, "/* a /* nested */ comment */ insert into "+table+" (id) VALUES (?)"+strings.Repeat(", (?)", 10), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)
 	},
@@ -105,6 +115,7 @@ func TestInsertsIntoShards(t *testing.T) {
 	f.run("with callbacks", testCallbacksOfShards)
 	f.run("by other addresses", testAddressHook)
 	f.run("from a bad source", testBadSourceForShards)
+	f.run("too large to keep", testLargeInsertIntoShards)
 	f.run("with one connection", testSmallPools)
 }
 
@@ -349,6 +360,18 @@ func testBadSourceForShards(f *farm) {
 	}()
 	f.node(0).holds("SELECT countIf(id = 9) FROM "+table, "0")
 	check(f, chnative.Insert(f.ctx, f.cluster, table, idRows(0, 11)))
+}
+
+func testLargeInsertIntoShards(f *farm) {
+	const source = "SELECT number AS id, repeat(toString(number), 200) AS text, toLowCardinality(toString(number % 999)) AS tag, " +
+		"[number, NULL] AS list, map(tag, id) AS pairs, CAST(id, 'Dynamic') AS anything FROM numbers(60000) SETTINGS max_block_size = 5000"
+	const digest = "SELECT count(), sum(cityHash64(toString(tuple(*)))) FROM "
+	table, _ := f.sharded("id UInt64, text String, tag LowCardinality(String), list Array(Nullable(UInt64)), "+
+		"pairs Map(LowCardinality(String), UInt64), anything Dynamic", "Memory", "weighted", "cityHash64(tag)")
+	f.isDirect(table)
+	check(f, f.cluster.InsertBlocks(f.ctx, table, f.cluster.Blocks(f.ctx, source)))
+	f.node(0).holds(digest+table, f.node(0).http(digest+"("+source+")"))
+	f.node(0).holds("SELECT count() FROM "+table+" WHERE _shard_num != [1, 1, 2, 2, 2, 4, 4, 4, 4, 4, 4][cityHash64(tag) % 11 + 1]", "0")
 }
 
 // Each insert takes the shards in another order, and holds one while it waits for the next.
