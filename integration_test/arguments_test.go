@@ -60,12 +60,9 @@ func checkDayArguments(e *env) {
 	}
 	read := one[time.Time](e, "SELECT max(d32) FROM "+table)
 	for _, condition := range []string{"d32 = ?", "d32 IN (?)", "d32 BETWEEN $1 AND $1"} {
-		var value any = read
-		if strings.Contains(condition, "IN") {
-			value = []time.Time{read}
-		}
-		selects(e, []string{"['1950-03-05']"}, "SELECT toString(groupArray(d32)) FROM "+table+" WHERE "+condition, value)
+		selects(e, []string{"['1950-03-05']"}, "SELECT toString(groupArray(d32)) FROM "+table+" WHERE "+condition, read)
 	}
+	selects(e, []string{"2"}, "SELECT count() FROM "+table+" WHERE d32 IN (?, ?)", read, read.AddDate(0, 0, -1))
 	e.inBothAPIs(func(e *env, exec execFunc) {
 		for _, statement := range []string{"DELETE FROM %s WHERE d IN (?)", "ALTER TABLE %s DROP PARTITION tuple(toDate(?))"} {
 			table := days()
@@ -106,6 +103,9 @@ func checkTimeFiltersUseIndexes(e *env) {
 		for _, condition := range []string{"x = $1", "x IN ($1)", "x >= $1 AND x < $1 + INTERVAL 1 DAY", "x BETWEEN $1 AND $1"} {
 			selects(e, []string{"2024-03-05"}, "SELECT toString(toDate(x)) FROM "+table+" WHERE "+condition+" SETTINGS max_rows_to_read = 16", k)
 		}
+		table = e.tableWith("x "+typ, "MergeTree PARTITION BY toYear(x) ORDER BY toStartOfMonth(x) SETTINGS index_granularity = 8")
+		e.http("INSERT INTO %s SELECT toDate('2023-01-01') + number FROM numbers(1000)", table)
+		selects(e, []string{"2"}, "SELECT count() FROM "+table+" WHERE x BETWEEN ? AND ? SETTINGS max_rows_to_read = 48", k, k.AddDate(0, 0, 1))
 	}
 }
 
@@ -155,6 +155,23 @@ func TestArgumentsOfTypesWithMethods(t *testing.T) {
 	rejects(e, "Value method", "SELECT ?", selfValuer{})
 }
 
+func TestAnAddressFindsItselfInEveryColumn(t *testing.T) {
+	e := newEnv(t).with(t, func(c *chnative.Config) { c.Settings = chnative.Settings{"mutations_sync": 1} })
+	addresses := make([]netip.Addr, 1000)
+	for i := range addresses {
+		addresses[i] = netip.AddrFrom16([16]byte{14: byte(i >> 8), 15: byte(i), 0: 1})
+	}
+	for _, typ := range []string{"FixedString(16)", "FixedString(39)", "IPv6", "LowCardinality(String)"} {
+		table := e.tableWith("ip "+typ, "MergeTree ORDER BY ip SETTINGS index_granularity = 8")
+		check(t, chnative.Insert(e.ctx, e.client, table, addresses))
+		for _, analyzer := range []int{0, 1} {
+			selects(e, []string{"1"}, "SELECT count() FROM "+table+" t WHERE t.ip = ? SETTINGS max_rows_to_read = 16, enable_analyzer = ?", addresses[77], analyzer)
+		}
+		e.exec("DELETE FROM "+table+" WHERE ip != ?", net.IP(addresses[77].AsSlice()))
+		e.holds("SELECT count() FROM "+table, "1")
+	}
+}
+
 func TestSetsOfTuples(t *testing.T) {
 	e := newEnv(t)
 	const query = "SELECT toString(groupArray(number)) FROM numbers(4) WHERE (number, number + 1) "
@@ -176,6 +193,7 @@ func TestMixedPlaceholders(t *testing.T) {
 	e := newEnv(t)
 	selects(e, []string{"0"}, "SELECT dummy FROM system.{t:Identifier} WHERE dummy < ?", sql.Named("t", "one"), 1)
 	selects(e, []string{"b"}, "SELECT @a ? 'a' : ?", sql.Named("a", 0), "b")
+	selects(e, []string{"[a b]"}, "SELECT {a:Array(String)}", sql.Named("a", "['a','b']"))
 	e.inBothAPIs(func(e *env, exec execFunc) {
 		table := e.table("n UInt8")
 		check(e, exec("INSERT INTO "+table+" SELECT x + ? FROM input('x UInt8')", 10, 1))
@@ -211,10 +229,10 @@ func TestAssignedArgumentsAreChecked(t *testing.T) {
 		}
 		table := e.table(assignedColumns)
 		ip := netip.MustParseAddr("2001:db8::1")
-		check(e, exec("INSERT INTO "+table+" (price, s, ip) SELECT ? AS price, ?, ? UNION ALL SELECT ?, ?, ?", 19.99, []byte(nil), ip, "0.07", "March", net.IP(ip.AsSlice())))
+		check(e, exec("INSERT INTO "+table+" (price, s, ip) SELECT ? AS price, ?, ? UNION ALL SELECT ?, ?, ?", 19.99, []byte(nil), ip, "0.07", time.March, net.IP(ip.AsSlice())))
 		check(e, exec("INSERT INTO "+table+" (* EXCEPT (id, n, at, ip)) SELECT ?, 'x'", 1.15))
 		fails(e, exec("INSERT INTO "+table+" (n) SELECT ?", 300), "out of range")
-		e.holds("SELECT price, s FROM "+table+" ORDER BY price", "0.07\tMarch\n1.15\tx\n19.99\t\\N")
+		e.holds("SELECT price, s, IPv6NumToString(ip) FROM "+table+" ORDER BY price", "0.07\tMarch\t2001:db8::1\n1.15\tx\t::\n19.99\t\\N\t2001:db8::1")
 		is(e, exec("ALTER TABLE missing UPDATE n = ? WHERE 1", 1), proto.CodeUnknownTable)
 	})
 
@@ -241,7 +259,7 @@ func TestArgumentsOnClickHouse18(t *testing.T) {
 		checkAssignments(e, exec, table, "ALTER TABLE %s UPDATE %s WHERE id = ?")
 	})
 	for _, k := range []time.Time{midnightInKolkata(), midnightInKolkata().In(time.FixedZone("", 5*3600+1800))} {
-		selects(e, []string{"1", "1"}, "SELECT toDate('2024-03-05') IN ($1), toDate('2024-03-05') = toDate($1)", k)
+		selects(e, []string{"1", "1", "1"}, "SELECT toDate('2024-03-05') = $1, toDate('2024-03-05') IN ($1), toDate('2024-03-05') = toDate($1)", k)
 	}
 	selects(e, []string{"1", "1", "1"}, "SELECT 1 = ?, 0.5 IN (?), 5 = ?", true, 0.5, big.NewInt(5))
 }

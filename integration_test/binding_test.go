@@ -66,6 +66,8 @@ func TestBoundValues(t *testing.T) {
 	reader := e.with(t, asReader)
 	selects(reader, []string{"String", "String"}, "SELECT variantType({v:Variant(String, UInt8)}), dynamicType({v:Dynamic})", sql.Named("v", "7"))
 	selects(reader, []string{"1"}, "SELECT toString(getSubcolumn({j:JSON}, 'a'))", sql.Named("j", map[string]any{"a": 1}))
+	selects(reader, []string{"String", "String"}, "SELECT dynamicType(getSubcolumn({j:JSON}, 'a')), dynamicType({d:Array(Dynamic)}[1])",
+		sql.Named("j", map[string]any{"a": "2020/01/02"}), sql.Named("d", []any{"2020/01/02"}))
 
 	precise, table := utc("2024-01-02T03:04:05.123456789Z"), e.table("ts DateTime64(9)")
 	e.exec("INSERT INTO "+table+" VALUES (?)", precise)

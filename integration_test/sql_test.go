@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -112,6 +113,23 @@ func TestSQLColumnTypes(t *testing.T) {
 		"d Decimal(18, 2) string false 0 18 2\n", "e DateTime64(6, 'UTC') time.Time false 0 6 0\n", "f Array(Date) []time.Time false 0 0 0\n",
 		"g Array(Array(Decimal(9, 3))) [][]decimal.Decimal false 0 9 3\n",
 	})
+}
+
+func TestSQLAsText(t *testing.T) {
+	e := newEnv(t)
+	const query = "SELECT [number], map('b', 1, 'a', 2), if(number = 1, NULL, toDate(number)) FROM numbers(300) SETTINGS max_block_size = 100"
+	rows := must(e.db.Query(query, chnative.AsText()))
+	column := must(rows.ColumnTypes())[0]
+	equal(t, fmt.Sprint(column.DatabaseTypeName(), " ", column.ScanType()), "Array(UInt64) *string")
+	var got string
+	for rows.Next() {
+		var list, pairs string
+		var day sql.NullString
+		check(t, rows.Scan(&list, &pairs, &day))
+		got += list + "\t" + pairs + "\t" + cmp.Or(day.String, `\N`) + "\n"
+	}
+	check(t, rows.Err())
+	equal(t, got, e.raw(query))
 }
 
 func TestSQLResultSets(t *testing.T) {

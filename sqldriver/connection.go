@@ -8,7 +8,6 @@ import (
 	"fmt"
 
 	"github.com/chnative/chnative/conn"
-	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/statement"
 	"github.com/chnative/chnative/internal/transport"
@@ -128,9 +127,7 @@ func (c *connection) query(ctx context.Context, s *statement.Statement, args []d
 	if err != nil {
 		return nil, err
 	}
-	r := new(rows)
-	r.reader.TimeUnit = transport.Value[rowcodec.Options](&options).TimeUnit
-	r.keepExtras(&options)
+	r := newRows(&options)
 	err = c.inOrder(ctx, s, func() (err error) {
 		r.result, _, err = s.Query(ctx, c.conn, values, options)
 		if r.result == nil {

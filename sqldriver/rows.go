@@ -6,9 +6,11 @@ import (
 	"math"
 	"reflect"
 
+	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/sqlvalue"
 	"github.com/chnative/chnative/internal/statement"
 	"github.com/chnative/chnative/internal/transport"
+	"github.com/chnative/chnative/internal/valuetext"
 	"github.com/chnative/chnative/native"
 )
 
@@ -20,6 +22,8 @@ type rows struct {
 	names []string
 	types []*native.Type
 
+	// printer is set if every value is to be text.
+	printer *valuetext.BlockPrinter
 	reader  sqlvalue.Reader
 	serving bool
 }
@@ -32,6 +36,18 @@ var (
 	_ driver.RowsColumnTypePrecisionScale   = (*rows)(nil)
 	_ driver.RowsColumnTypeScanType         = (*rows)(nil)
 )
+
+// newRows returns the rows for a query with these options, which it may change.
+func newRows(options *transport.Options) *rows {
+	r := new(rows)
+	conversion := transport.Value[rowcodec.Options](options)
+	r.reader.TimeUnit = conversion.TimeUnit
+	if conversion.Text {
+		r.printer = new(valuetext.BlockPrinter)
+	}
+	r.keepExtras(options)
+	return r
+}
 
 // keepExtras makes result sets of the totals and extremes that no option takes.
 func (r *rows) keepExtras(options *transport.Options) {
@@ -54,18 +70,26 @@ func (r *rows) start() error {
 		r.result = nil
 		return err
 	}
-	r.describe(header)
-	return nil
+	return r.describe(header)
 }
 
-func (r *rows) describe(b *native.Block) {
+// describe starts a result set with its first block.
+func (r *rows) describe(b *native.Block) error {
 	r.names = make([]string, len(b.Fields))
 	r.types = make([]*native.Type, len(b.Fields))
 	for i, f := range b.Fields {
 		r.names[i] = f.Name
 		r.types[i] = f.Column.Type()
 	}
+	return r.serve(b)
+}
+
+func (r *rows) serve(b *native.Block) (err error) {
+	if r.printer != nil {
+		b, err = r.printer.Print(b)
+	}
 	r.reader.Start(b)
+	return err
 }
 
 func (r *rows) advance() error {
@@ -87,8 +111,7 @@ func (r *rows) nextBlock() error {
 		r.result = nil
 		return err
 	}
-	r.reader.Start(block)
-	return nil
+	return r.serve(block)
 }
 
 func (r *rows) Next(dest []driver.Value) error {
@@ -119,16 +142,21 @@ func (r *rows) NextResultSet() error {
 	if len(r.extras) == 0 {
 		return io.EOF
 	}
-	r.describe(r.extras[0])
+	next := r.extras[0]
 	r.extras = r.extras[1:]
-	return nil
+	return r.describe(next)
 }
 
 func (r *rows) Columns() []string { return r.names }
 
 func (r *rows) ColumnTypeDatabaseTypeName(i int) string { return r.types[i].String() }
 
-func (r *rows) ColumnTypeScanType(i int) reflect.Type { return sqlvalue.ScanType(r.types[i]) }
+func (r *rows) ColumnTypeScanType(i int) reflect.Type {
+	if r.printer != nil {
+		return reflect.TypeFor[*string]()
+	}
+	return sqlvalue.ScanType(r.types[i])
+}
 
 func (r *rows) ColumnTypeNullable(i int) (nullable, ok bool) { return r.types[i].Nullable(), true }
 

@@ -5,6 +5,7 @@ import "slices"
 // An Outline is a statement's tokens with their brackets matched, which is
 // enough to tell what each placeholder is used for.
 type Outline struct {
+	sql   string
 	nodes []node
 	// places has the node of each placeholder.
 	places []int
@@ -26,7 +27,7 @@ type node struct {
 func NewOutline(sql string, placeholders []Placeholder) *Outline {
 	const usualTokenLen = 3
 	code := sql[:codeLen(sql)]
-	o := &Outline{nodes: make([]node, 0, min(len(code)/usualTokenLen+2, 256)), places: make([]int, 0, len(placeholders))}
+	o := &Outline{sql: code, nodes: make([]node, 0, min(len(code)/usualTokenLen+2, 256)), places: make([]int, 0, len(placeholders))}
 	parent := -1
 	var betweens []int // the parent of each BETWEEN that lacks its AND
 	l := NewLexer(code)

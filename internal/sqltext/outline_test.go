@@ -33,18 +33,20 @@ func TestPlaceholders(t *testing.T) {
 
 func TestUse(t *testing.T) {
 	for want, statements := range map[Use][]string{
-		{Role: Operand}:  {"f(?)", "a = toDate(?)", "WITH ? AS a", "SELECT ? AS a", "a IN (SELECT ?)", "a * ?", "a AND ?", "WITH FILL TO ?", "a IN (f(?))", "a > -?"},
-		{Role: Compared}: {"a = ?", "? != a", "a BETWEEN ? AND ?", "? NOT BETWEEN a AND b", "a >= ? - 1", "(a, b) > (?, ?)", "(?, 1) < (a, b)", "has(a, ?)", "a = [(?)]", "SELECT a, f(b = ?)", "FROM (a = ?)"},
-		{Role: Member}:   {"a IN (?, ?)", "a IN [?]", "(a, b) IN ((?, ?), tuple(?, 1))"},
+		{Role: Operand}: {"f(?)", "a = toDate(?)", "WITH ? AS a", "SELECT ? AS a", "a IN (SELECT ?)", "a * ?", "a AND ?", "WITH FILL TO ?", "a IN (f(?))", "a > -?"},
+		{Role: Compared}: {"a = ?", "? != a", "a BETWEEN ? AND ?", "? NOT BETWEEN a AND b", "a >= ? - 1", "(a, b) > (?, ?)", "(?, 1) < (a, b)", "has(a, ?)", "a = [(?)]", "SELECT a, f(b = ?)", "FROM (a = ?)",
+			"WHERE a >= ?", "WHERE 1 + a = ?", "WHERE a = ? || b", "SETTINGS a = ?"},
+		{Role: Member}:   {"a IN (?, 1)", "a IN (1, ?)", "a IN (?, {b:Int8})", "a IN [?]", "(a, b) IN ((?, ?), tuple(?, 1))"},
 		{Role: Added}:    {"now() - ? > a", "? + a", "a - (?)", "DATE_ADD(a, ?)", "toStartOfInterval(a, ?)", "STEP ?"},
 		{Role: Count}:    {"LIMIT ?, ?", "LIMIT ? OFFSET ?"},
 		{Role: Selected}: {"SELECT ?, ? FROM t", "SELECT ?;"},
 		{Role: Ticks}:    {"toUnixTimestamp64Milli(?)"},
 		{Role: Passed}:   {"FROM v(a = ?, b = ?)", "FROM t JOIN db.v(a = ?)", "FROM (SELECT 1) x, v(a = ?)"},
 
-		{Member, BareSet, false}:      {"a IN ?", "f(a, b) IN ?", "(a) IN ?"},
-		{Member, BracketedSet, true}:  {"WHERE (a, b) GLOBAL NOT IN (?)", "tuple(a) IN (?)"},
-		{Role: Compared, Tuple: true}: {"(a, b) >= ?"},
+		{Role: Member, Set: BareSet}:                   {"a IN ?", "f(a, b) IN ?", "(a) IN ?"},
+		{Role: Member, Set: BracketedSet, Tuple: true}: {"WHERE (a, b) GLOBAL NOT IN (?)", "tuple(a) IN (?)"},
+		{Role: Compared, Tuple: true}:                  {"(a, b) >= ?"},
+		{Role: Compared, Column: "t.`a`"}:              {"WHERE t.`a` = ?", "b OR ((t.`a` != ?))", "NOT t.`a` <> ? LIMIT 1", "HAVING t.`a` == ?;"},
 	} {
 		for _, sql := range statements {
 			placeholders := Placeholders(sql)
@@ -54,6 +56,14 @@ func TestUse(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestUseOfASpreadSet(t *testing.T) {
+	const sql = "a NOT IN (?, @b, /* c */ ?)"
+	want := Use{Role: Member, Set: BracketedSet, More: 2}
+	if got := NewOutline(sql, Placeholders(sql)).Use(0); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 

@@ -34,18 +34,68 @@ type Use struct {
 	Set  SetSyntax
 	// Tuple says that the other side of the IN or the comparison is a tuple.
 	Tuple bool
+	// More counts the placeholders after this one, if together they are the set
+	// of an IN (?, ?, ?). That is how gorm and sqlx pass a slice.
+	More int
+	// Column is the other side of a condition column = ? or column != ?, as SQL.
+	Column string
 }
 
 // Use returns how the statement uses a placeholder, given by its index.
 func (o *Outline) Use(placeholder int) Use {
 	i := o.places[placeholder]
-	switch {
-	case o.at(i - 1).Is("IN"):
-		return Use{Member, BareSet, o.tupleBefore(i - 1)}
-	case o.at(i-2).Is("IN") && o.at(i-1).Is("(") && o.at(i+1).Is(")"):
-		return Use{Member, BracketedSet, o.tupleBefore(i - 2)}
+	if o.at(i - 1).Is("IN") {
+		return Use{Role: Member, Set: BareSet, Tuple: o.tupleBefore(i - 1)}
 	}
-	return Use{Role: o.role(i, i), Tuple: o.at(i-1).compares() && o.tupleBefore(i-1)}
+	if n := o.setLen(i); n > 0 {
+		return Use{Role: Member, Set: BracketedSet, Tuple: o.tupleBefore(i - 2), More: n - 1}
+	}
+	return Use{Role: o.role(i, i), Tuple: o.at(i-1).compares() && o.tupleBefore(i-1), Column: o.equalColumn(i)}
+}
+
+// setLen returns the length of the list after IN that starts at node i, or 0
+// unless it has only placeholders for literals.
+func (o *Outline) setLen(i int) int {
+	if !o.at(i-2).Is("IN") || !o.at(i-1).Is("(") {
+		return 0
+	}
+	for n := 1; o.at(i).placeholder >= 0 && o.at(i).Text[0] != '{'; n++ {
+		switch {
+		case o.at(i + 1).Is(")"):
+			return n
+		case !o.at(i + 1).Is(","):
+			return 0
+		}
+		i += 2
+	}
+	return 0
+}
+
+// equalColumn returns the [table.]column that a condition tests for equality with node i, or "".
+func (o *Outline) equalColumn(i int) string {
+	end := i - 1
+	switch before := o.at(i - 2); {
+	case o.at(end).Is("=") && before.IsAny("=", "!"), o.at(end).Is(">") && before.Is("<"):
+		end--
+	case !o.at(end).Is("="):
+		return ""
+	}
+	first := end - 1
+	for o.at(first).IsName() && o.at(first-1).Is(".") {
+		first -= 2
+	}
+	// Elsewhere, name = value may be a setting or an assignment.
+	start := first - 1
+	for o.at(start).Is("(") {
+		start--
+	}
+	if !o.at(first).IsName() || !o.at(start).IsAny("WHERE", "PREWHERE", "HAVING", "AND", "OR", "NOT") {
+		return ""
+	}
+	if next := o.at(i + 1); next.Kind == Symbol && !next.IsAny(")", ",", ";") {
+		return ""
+	}
+	return o.sql[o.at(first).Pos:o.at(end-1).End()]
 }
 
 // role returns the role of the operand from node first through node last.

@@ -2,6 +2,7 @@ package sqlvalue
 
 import (
 	"database/sql/driver"
+	"encoding"
 	"fmt"
 	"math/big"
 	"net/netip"
@@ -20,15 +21,34 @@ import (
 // A Literal writes a value whose column is not known.
 type Literal struct {
 	sqltext.Use
-	// OldServer says that the server is older than 21.9, and may lack Date32,
-	// DateTime64, Bool and the wide integers.
-	OldServer bool
+	Server Era
 	// Advice is set by Append if the server may refuse the spelling for some
 	// columns. It says why, and what to write instead.
 	Advice string
 
 	out   []byte
 	times timeSurvey
+}
+
+// An Era is a range of server versions that take the same literals.
+type Era uint8
+
+// The eras.
+const (
+	Current        Era = iota
+	BeforeAnalyzer     // which may not take a column's type for a constant
+	BeforeDate32       // which may also lack DateTime64, Bool and the wide integers
+)
+
+// EraOf returns the era of a server's version.
+func EraOf(major, minor int) Era {
+	switch {
+	case major < 21 || major == 21 && minor < 9:
+		return BeforeDate32
+	case major < 24 || major == 24 && minor < 3:
+		return BeforeAnalyzer
+	}
+	return Current
 }
 
 // Append appends value as a SQL expression or, for a set, as a list of them.
@@ -39,6 +59,10 @@ func (l *Literal) Append(out []byte, value any) ([]byte, error) {
 	case err != nil:
 	case l.Set != sqltext.NotSet && isList(v):
 		err = l.set(v)
+	case l.Set != sqltext.NotSet:
+		err = l.members([]reflect.Value{v})
+	case l.Column != "" && l.Server == Current && v.IsValid():
+		err = l.byColumnType(v)
 	default:
 		err = l.value(v, l.Tuple, 0)
 	}
@@ -108,9 +132,12 @@ func (l *Literal) set(v reflect.Value) error {
 		}
 		return nil
 	}
+	return l.members(elements(v))
+}
+
+func (l *Literal) members(members []reflect.Value) error {
 	start := len(l.out)
-	members := elements(v)
-	if err := l.list("", "", members, l.Tuple, 0); err != nil || !l.times.needSubquery() || l.OldServer {
+	if err := l.list("", "", members, l.Tuple, 0); err != nil || !l.times.needSubquery() || l.Server == BeforeDate32 {
 		return err
 	}
 	// A list can hold no day that both a Date32 and a DateTime64 match, but a subquery can.
@@ -180,6 +207,10 @@ func (l *Literal) value(v reflect.Value, tuple bool, depth int) error {
 		return l.text(reflect.ValueOf(as[netip.Addr](v)))
 	case gotype.HasText(g) && !(tuple && gotype.IsRecord(g)):
 		return l.text(v)
+	case class == gotype.Other && gotype.Implements[encoding.BinaryMarshaler](g) && !tuple:
+		data, err := pointerTo(v).Interface().(encoding.BinaryMarshaler).MarshalBinary()
+		l.out = sqltext.AppendString(l.out, data)
+		return err
 	case (class == gotype.Bytes || class == gotype.ByteArray) && !isList(v):
 		l.out = sqltext.AppendString(l.out, pointerTo(v).Elem().Bytes())
 	default:
@@ -190,7 +221,7 @@ func (l *Literal) value(v reflect.Value, tuple bool, depth int) error {
 
 func (l *Literal) bool(b bool) {
 	switch {
-	case !l.OldServer:
+	case l.Server != BeforeDate32:
 		l.out = strconv.AppendBool(l.out, b)
 	case b:
 		l.out = append(l.out, '1')

@@ -40,8 +40,8 @@ func (l loud) MarshalText() ([]byte, error) { return []byte("LOUD"), nil }
 func (v valuer) Value() (driver.Value, error) { return v.value, v.err }
 
 // spell returns what value becomes in the first placeholder of sql.
-func spell(sql string, value any, oldServer bool) (string, error) {
-	literal := Literal{Use: sqltext.NewOutline(sql, sqltext.Placeholders(sql)).Use(0), OldServer: oldServer}
+func spell(sql string, value any, server Era) (string, error) {
+	literal := Literal{Use: sqltext.NewOutline(sql, sqltext.Placeholders(sql)).Use(0), Server: server}
 	out, err := literal.Append(nil, value)
 	return string(out), err
 }
@@ -76,6 +76,9 @@ func TestLiterals(t *testing.T) {
 		{"f(?)", &url.URL{Scheme: "https", Host: "a"}, "'https://a'"},
 		{"f(?)", uuid.UUID{15: 1}, "'00000000-0000-0000-0000-000000000001'"},
 		{"f(?)", netip.IPv6Loopback(), "'::1'"},
+		{"WHERE id = ?", uuid.UUID{15: 1}, "if(toTypeName(id) LIKE '%FixedString(16)%', unhex('00000000000000000000000000000001'), '00000000-0000-0000-0000-000000000001')"},
+		{"WHERE id = ?", [2]byte{'a', 'b'}, "'ab'"},
+		{"x IN (?)", time.Unix(-86400, 0).UTC(), "SELECT arrayJoin([fromUnixTimestamp64Nano(toInt64(-86400000000000), 'UTC')])"},
 		{"f(?)", day, "toDateTime(1709577000, 'Asia/Kolkata')"},
 		{"f(?)", day.In(time.FixedZone("NPT", 20700)), "toDateTime(1709577000, 'Fixed/UTC+05:45:00')"},
 		{"f(?)", time.Time{}, "toDateTime(0, 'UTC')"},
@@ -92,7 +95,7 @@ func TestLiterals(t *testing.T) {
 		{"f(?)", maps.All(map[int]int{1: 2}), "map(1, 2)"},
 		{"f(?)", native.Variant{Type: "Date", Value: day}, "CAST('2024-03-05', 'Date')"},
 	} {
-		if got, err := spell(c.sql, c.value, false); got != c.want || err != nil {
+		if got, err := spell(c.sql, c.value, Current); got != c.want || err != nil {
 			t.Errorf("%#v in %s is %s (%v), want %s", c.value, c.sql, got, err, c.want)
 		}
 	}
@@ -100,7 +103,7 @@ func TestLiterals(t *testing.T) {
 
 func TestLiteralsForOldServers(t *testing.T) {
 	const want = "1, 0.5, 5, toDateTime(60, 'UTC')"
-	if got, err := spell("x IN (?)", []any{true, 0.5, big.NewInt(5), time.Unix(60, 0).UTC()}, true); got != want || err != nil {
+	if got, err := spell("x IN (?)", []any{true, 0.5, big.NewInt(5), time.Unix(60, 0).UTC()}, BeforeDate32); got != want || err != nil {
 		t.Errorf("got %s (%v), want %s", got, err, want)
 	}
 }
@@ -119,7 +122,7 @@ func TestValuesWithoutALiteral(t *testing.T) {
 		"out of range": time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC),
 		"UInt8":        native.Variant{Type: "UInt8", Value: 256},
 	} {
-		if got, err := spell("x = ?", value, false); err == nil || !strings.Contains(err.Error(), word) {
+		if got, err := spell("x = ?", value, Current); err == nil || !strings.Contains(err.Error(), word) {
 			t.Errorf("a %T is %.50s (%v), want an error with %q", value, got, err, word)
 		}
 	}

@@ -48,7 +48,7 @@ func (l *Literal) integer(v reflect.Value) error {
 // float writes every digit of a float32, as the server compares it widened.
 func (l *Literal) float(f float64) {
 	switch {
-	case l.Role != sqltext.Member || l.OldServer || math.IsNaN(f) || math.IsInf(f, 0) || f == 0 && math.Signbit(f):
+	case l.Role != sqltext.Member || l.Server == BeforeDate32 || math.IsNaN(f) || math.IsInf(f, 0) || f == 0 && math.Signbit(f):
 		l.out = appendFloat(l.out, f)
 	case f == math.Trunc(f) && f >= math.MinInt64 && f < math.MaxUint64:
 		l.out = strconv.AppendFloat(l.out, f, 'f', 0, 64)
@@ -82,7 +82,7 @@ func (l *Literal) decimal(d decimal.Decimal) error {
 	if scale > maxDigits || int64(d.NumDigits())+max(int64(d.Exponent()), 0) > maxDigits {
 		return fmt.Errorf("the decimal has more than %d digits", maxDigits)
 	}
-	if l.takesDigits() && d.IsInteger() && !l.OldServer {
+	if l.takesDigits() && d.IsInteger() && l.Server != BeforeDate32 {
 		return l.bigInt(d.BigInt())
 	}
 	// As text, IN would drop the digits that the column lacks, and match another value.
@@ -95,7 +95,7 @@ func (l *Literal) decimal(d decimal.Decimal) error {
 func (l *Literal) bigInt(n *big.Int) error {
 	var cell [32]byte
 	switch {
-	case (n.IsInt64() || n.IsUint64()) && (l.takesDigits() || l.Role == sqltext.Compared || l.OldServer):
+	case (n.IsInt64() || n.IsUint64()) && (l.takesDigits() || l.Role == sqltext.Compared || l.Server == BeforeDate32):
 		l.out = n.Append(l.out, 10)
 		return nil
 	case wire.PutBigInt(cell[:], n, true):

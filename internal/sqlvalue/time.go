@@ -24,10 +24,12 @@ func (l *Literal) time(t time.Time) error {
 	}
 	zone := zoneName(t)
 	l.times.add(t, zone)
-	wantsDateTime64 := l.Role == sqltext.Compared && !l.OldServer || l.Role == sqltext.Ticks || l.times.inSubquery
+	wantsDateTime64 := l.Role == sqltext.Compared && l.Server != BeforeDate32 || l.Role == sqltext.Ticks
 	switch {
 	case l.Role == sqltext.Passed:
 		return errors.New("a time needs the type of the view's parameter, which could not be found: pass its Unix seconds, or the day as text")
+	case l.times.inSubquery:
+		l.Advice = "a set with a day outside the range of DateTime is a subquery of DateTime64: where that fails, compare with =, or pass the days as text"
 	case t.Nanosecond() != 0:
 		l.Advice = "the time has a fraction of a second, which makes it a DateTime64: for a Date or a DateTime, pass t.Truncate(time.Second)"
 	case !fitsDateTime(t):

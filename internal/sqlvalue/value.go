@@ -91,6 +91,28 @@ func Guessed(t *native.Type) bool {
 	return t.Kind >= native.KindVariant && t.Kind <= native.KindJSON || slices.ContainsFunc(t.Elems, Guessed)
 }
 
+// IsGuessed reports whether the server would have to guess types to read the value from text.
+func (v *Value) IsGuessed() bool {
+	c, _ := valuetext.Unwrap(v.column, 0)
+	return c != nil && Guessed(c.Type())
+}
+
+// Block returns a table of the value alone.
+func (v *Value) Block() *native.Block { return blockOf(v.column) }
+
+func blockOf(c native.Column) *native.Block {
+	return &native.Block{Fields: []native.Field{{Name: "v", Column: c}}}
+}
+
+// AppendFromTable appends an expression for the value, given the name of a table that holds its [Value.Block].
+func (v *Value) AppendFromTable(out []byte, table string) []byte {
+	return appendFromTable(out, table, v.column.Type())
+}
+
+func appendFromTable(out []byte, table string, t *native.Type) []byte {
+	return appendCast(out, fmt.Appendf(nil, "(SELECT v FROM %s)", table), t.String())
+}
+
 // AppendCell appends the value as a cell of VALUES, for a type that is not [Guessed].
 func (v *Value) AppendCell(out []byte) ([]byte, error) {
 	return v.printer.AppendLiteral(out, v.column, 0)
@@ -157,7 +179,7 @@ func appendMember(out, source []byte, member, variant *native.Type) []byte {
 
 // nativeFile returns one value in the only format that keeps the types within it.
 func nativeFile(c native.Column, row int) ([]byte, error) {
-	all := &native.Block{Fields: []native.Field{{Name: "v", Column: c}}}
+	all := blockOf(c)
 	one := all.Header()
 	one.AppendRows(all, []uint32{uint32(row)})
 	var file bytes.Buffer
@@ -168,7 +190,7 @@ func nativeFile(c native.Column, row int) ([]byte, error) {
 // appendFromFile appends an expression for the value in a [nativeFile], given one
 // for that file. Users with readonly=1 may not run it.
 func appendFromFile(out, file []byte, t *native.Type) []byte {
-	return appendCast(out, fmt.Appendf(nil, "(SELECT v FROM format(Native, %s))", file), t.String())
+	return appendFromTable(out, fmt.Sprintf("format(Native, %s)", file), t)
 }
 
 // AppendPassed appends the value as an argument of a view. The server prints
@@ -187,13 +209,13 @@ func (v *Value) AppendPassed(out []byte) ([]byte, error) {
 
 // Parameter returns the value as a field of TabSeparated, for the server's
 // parameter of that name. If {name:Type} would not read it exactly, it also
-// returns an expression that does. readOnly rules out the table function format.
-func (v *Value) Parameter(name string, readOnly bool) (field string, expression []byte, err error) {
+// returns an expression that does.
+func (v *Value) Parameter(name string) (field string, expression []byte, err error) {
 	c, row := valuetext.Unwrap(v.column, 0)
 	if c == nil {
 		return `\N`, nil, nil
 	}
-	if Guessed(c.Type()) && !readOnly {
+	if Guessed(c.Type()) {
 		file, err := nativeFile(v.column, 0)
 		return string(sqltext.AppendEscaped(nil, file, 0)), appendFromFile(nil, fmt.Appendf(nil, "{%s:String}", name), v.column.Type()), err
 	}

@@ -36,7 +36,7 @@ func TestSpellingsOfAConvertedValue(t *testing.T) {
 		sql, sqlErr := v.AppendSQL(nil)
 		cell, cellErr := v.AppendCell(nil)
 		passed, passedErr := v.AppendPassed(nil)
-		field, expression, err := v.Parameter("p", true)
+		field, expression, err := v.Parameter("p")
 		got := [...]string{string(sql), string(cell), string(passed), field, string(expression)}
 		if err := errors.Join(sqlErr, cellErr, passedErr, err); err != nil || got != [...]string{c.sql, c.cell, c.passed, c.field, ""} {
 			t.Errorf("%#v as %s is %q (%v)", c.value, c.typ, got, err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/chnative/chnative/internal/rowcodec"
@@ -32,9 +33,9 @@ type binder struct {
 	inline bool
 	sent   map[string]string // the parameters so far
 	// session is an empty block with the time zone and the JSON escaping in force.
-	session   *native.Block
-	oldServer bool
-	advice    string
+	session *native.Block
+	era     sqlvalue.Era
+	advice  string
 }
 
 // connect learns what the spelling of values depends on. It asks the server nothing.
@@ -49,7 +50,7 @@ func (b *binder) connect() error {
 	session.Location = nil // it is for showing times, not for reading them
 	b.session = session
 	server := b.conn.Server()
-	b.oldServer = server.Major < 21 || server.Major == 21 && server.Minor < 9
+	b.era = sqlvalue.EraOf(server.Major, server.Minor)
 	return nil
 }
 
@@ -74,15 +75,18 @@ func (b *binder) appendBound(out []byte, span sqltext.Span) (_ []byte, err error
 	for i := first; i < end; i++ {
 		p := b.placeholders[i]
 		out = append(out, b.SQL[span.Pos:p.Pos]...)
-		span.Pos = p.End
+		var use sqltext.Use
 		if p.Type != "" {
 			out, err = b.appendParameter(out, i)
 		} else {
-			out, err = b.appendLiteral(out, i)
+			use = b.outlined().Use(i)
+			out, err = b.appendLiteral(out, i, use)
 		}
 		if err != nil {
 			return nil, b.blame(i, err)
 		}
+		i += use.More
+		span.Pos = b.placeholders[i].End
 	}
 	return append(out, b.SQL[span.Pos:span.End]...), nil
 }
@@ -97,12 +101,16 @@ func (b *binder) describe(i int) string {
 
 const typeAdvice = "to give an argument the column's type, write {name:Type} and pass sql.Named"
 
-func (b *binder) appendLiteral(out []byte, i int) ([]byte, error) {
-	literal := sqlvalue.Literal{Use: b.outlined().Use(i), OldServer: b.oldServer}
+func (b *binder) appendLiteral(out []byte, i int, use sqltext.Use) ([]byte, error) {
+	literal := sqlvalue.Literal{Use: use, Server: b.era}
+	value := b.args[i]
+	if use.More > 0 {
+		value = b.args[i : i+1+use.More]
+	}
 	if literal.Set == sqltext.BareSet {
 		out = append(out, '(')
 	}
-	out, err := appendApart(out, func(out []byte) ([]byte, error) { return literal.Append(out, b.args[i]) })
+	out, err := appendApart(out, func(out []byte) ([]byte, error) { return literal.Append(out, value) })
 	if literal.Set == sqltext.BareSet {
 		out = append(out, ')')
 	}
@@ -154,7 +162,10 @@ func (b *binder) appendParameter(out []byte, i int) ([]byte, error) {
 	if b.inline && b.form == asTuples {
 		return appendApart(out, value.AppendSQL)
 	}
-	field, expression, err := value.Parameter(p.Name, b.Effect == sqltext.Reads)
+	if b.Effect == sqltext.Reads && value.IsGuessed() {
+		return b.appendExternal(out, i, value), nil
+	}
+	field, expression, err := value.Parameter(p.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -164,6 +175,17 @@ func (b *binder) appendParameter(out []byte, i int) ([]byte, error) {
 		out = append(append(out, ' '), expression...)
 	}
 	return out, b.send(p.Name, field)
+}
+
+// appendExternal sends a parameter as a table of one value, which keeps the
+// types within it, and which users with readonly=1 may read.
+func (b *binder) appendExternal(out []byte, i int, value *sqlvalue.Value) []byte {
+	name := fmt.Sprintf("_parameter_%d", i)
+	b.options.External = append(slices.Clip(b.options.External), transport.ExternalTable{
+		Name:   name,
+		Blocks: func(yield func(*native.Block, error) bool) { yield(value.Block(), nil) },
+	})
+	return value.AppendFromTable(append(out, ' '), name)
 }
 
 func (b *binder) send(name, field string) error {
