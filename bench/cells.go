@@ -34,6 +34,10 @@ func (d *dataset[T, C]) measureInserts() {
 func measureUses[T, C any](b *bench, t table[T, C]) {
 	d := newDataset(b, t, t.rows/2)
 	d.read(d.cell("Query", compress.ZSTD, loopback), t.structReaders())
+	for _, method := range plainAndLZ4 {
+		d.readCounting(d.cell("Row query", method, loopback), d.rowReaders(false))
+	}
+	d.read(d.cell("Row.Scan", compress.LZ4, loopback), d.rowReaders(true))
 	d.read(d.cell("sql scan", compress.LZ4, loopback), t.sqlReaders())
 
 	d.write(d.cell("Insert", compress.ZSTD, loopback), d.structWriters)

@@ -120,6 +120,36 @@ func (d *dataset[T, C]) columnReaders() sides {
 	}
 }
 
+// rowReaders give each row's values by position. Unless scan is set, chnative
+// leaves them in their Row, as a tool would that knows no columns.
+func (d *dataset[T, C]) rowReaders(scan bool) sides {
+	query := selectFields[T]()
+	return sides{
+		ours: withOurs(func(client *chnative.Client) (sum uint64) {
+			var row, zero T
+			fields := pointersTo(&row)
+			for r, err := range chnative.Query[chnative.Row](ctx, client, query) {
+				check(err)
+				if !scan && !d.auditing {
+					sum++
+					continue
+				}
+				row = zero
+				check(r.Scan(fields...))
+				sum += d.sum(row)
+			}
+			return sum
+		}),
+		clickhouseGo: withClickhouseGo(func(conn clickhouse.Conn) uint64 {
+			sum := d.sum
+			if !scan && !d.auditing {
+				sum = func(T) uint64 { return 1 }
+			}
+			return sumScanned(must(conn.Query(ctx, query)), sum)
+		}),
+	}
+}
+
 func (t table[T, C]) sqlReaders() sides {
 	query := selectFields[T]()
 	return withSQL(func(db *sql.DB) uint64 { return sumScanned(must(db.Query(query)), t.sum) })
