@@ -138,7 +138,11 @@ func peakHeap(run func()) float64 {
 	return float64(<-peak - before)
 }
 
-const profileTime = 3 * time.Second
+// A profile covers profileCPU of work, or what fits into profileLimit.
+const (
+	profileCPU   = 2 * time.Second
+	profileLimit = 12 * time.Second
+)
 
 func writeProfile(c cell, run func()) {
 	check(os.MkdirAll(*profileDir, 0o755))
@@ -146,7 +150,8 @@ func writeProfile(c cell, run func()) {
 	file := must(os.Create(filepath.Join(*profileDir, name+".pprof")))
 	runtime.GC()
 	check(pprof.StartCPUProfile(file))
-	for start := time.Now(); time.Since(start) < profileTime; {
+	start := time.Now()
+	for cpu := cpuTime(); cpuTime()-cpu < profileCPU && time.Since(start) < profileLimit; {
 		run()
 	}
 	pprof.StopCPUProfile()
