@@ -17,6 +17,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/shopspring/decimal"
 
+	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/native"
 )
@@ -39,6 +40,9 @@ func benchmarkType[T any](b *testing.B, column string, generate func(i int) T) {
 				out.Reset()
 				send(must(rowcodec.EncodeSlice(rowcodec.Target{Header: schema}, rows)), w)
 			})
+		})
+		b.Run("add", func(b *testing.B) {
+			perRow(b, len(rows), func() { must(0, drain(chnative.Encode(schema, seqOf(rows...)))) })
 		})
 		b.Run("read", func(b *testing.B) { perRow(b, len(rows), func() { must(0, drain(rowsOf[row](file))) }) })
 	})
@@ -97,6 +101,9 @@ func BenchmarkTypes(b *testing.B) {
 	benchmarkType(b, "Array(Tuple(X Float64, Y Float64, Name String))", func(i int) []point { return make([]point, i%4) })
 	benchmarkType(b, "Map(String, UInt64)", func(i int) map[string]uint64 { return map[string]uint64{word(i): 1, word(i / 10): 2, "n": 3} })
 	benchmarkType(b, "Map(String, UInt32)", func(i int) map[string]uint32 { return map[string]uint32{word(i): 1, word(i / 10): 2, "n": 3} })
+	benchmarkType(b, "Map(String, String)", func(i int) map[string]string {
+		return map[string]string{"host": word(i), "pod": "p", "zone": word(i / 10)}
+	})
 	benchmarkType(b, "Map(UInt16, String)", func(i int) map[uint16]string { return map[uint16]string{uint16(i): "a", 1: "b", 2: word(i)} })
 	benchmarkType(b, "Map(String, Array(String))", func(i int) map[string][]string { return map[string][]string{word(i): words[:2], "n": nil} })
 	benchmarkType(b, "Int64", func(i int) cents { return cents{int64(i)} })

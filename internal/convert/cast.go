@@ -123,8 +123,10 @@ func castsAll(from, to reflect.Kind) bool {
 	return castBetween(from, to)(mem.TypeOf(numberTypes[to]).New(0), extremes) == extremes.Len()
 }
 
-func castError(from, to reflect.Kind) error {
-	if gotype.ClassOf(numberTypes[from]) == gotype.Float || gotype.ClassOf(numberTypes[to]) == gotype.Float {
+// castError says why a cast refused a value.
+func castError(value reflect.Value, to reflect.Kind) error {
+	toFloat := gotype.ClassOf(numberTypes[to]) == gotype.Float
+	if toFloat || value.CanFloat() && value.Float() != math.Trunc(value.Float()) {
 		return scalar.ErrInexact
 	}
 	return scalar.ErrRange
@@ -141,8 +143,9 @@ func decodeStored(t *native.Type, g reflect.Type) decoder {
 	cast := castBetween(from, to)
 	stored := mem.TypeOf(numberTypes[from])
 	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
-		if n := cast(dst, mem.OverBytes(stored, cellsOf(c, first, dst.Len()))); n < dst.Len() {
-			return decodeError(s, c, first+n, castError(from, to))
+		cells := mem.OverBytes(stored, cellsOf(c, first, dst.Len()))
+		if n := cast(dst, cells); n < dst.Len() {
+			return decodeError(s, c, first+n, castError(cells.Value(n), to))
 		}
 		return nil
 	}
@@ -160,7 +163,7 @@ func encodeStored(t *native.Type, g reflect.Type) *EncodePlan {
 	stored := mem.TypeOf(numberTypes[to])
 	encode := func(_ *State, c native.Column, src mem.Cursor) error {
 		if n := cast(mem.OverBytes(stored, newCells(c, src.Len())), src); n < src.Len() {
-			return encodeError(src, n, castError(from, to))
+			return encodeError(src, n, castError(src.Value(n), to))
 		}
 		return nil
 	}

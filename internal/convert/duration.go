@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"math"
 	"reflect"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 )
 
 // encodeDurations encodes Time, Time64 and the Interval types.
+//
+//go:noinline
 func encodeDurations(t *native.Type, g reflect.Type) *EncodePlan {
 	ticker := scalar.TickerOf(t)
 	switch {
@@ -22,16 +25,18 @@ func encodeDurations(t *native.Type, g reflect.Type) *EncodePlan {
 	case g != gotype.DurationType:
 		return encodeCounts(t, g)
 	}
-	// A time of day is rounded down, as other times are. An interval is an amount, and must be exact.
-	exact := t.Kind == native.KindInterval
 	return encodeCells(func(_ *State, cell []byte, src mem.Cursor, i int) error {
-		nanos := *mem.At[int64](src, i)
-		if exact && nanos%int64(ticker.Tick) != 0 {
+		d := time.Duration(*mem.At[int64](src, i))
+		ticks, ok := ticker.FromDuration(d)
+		switch {
+		case !ok:
+			return scalar.ErrRange
+		// A time of day is rounded down, as other times are. An interval is an amount.
+		case t.Kind == native.KindInterval && time.Duration(ticks)*ticker.Tick != d:
 			return scalar.ErrInexact
 		}
-		ticks, err := ticker.Ticks(nanos, time.Nanosecond)
 		wire.PutInt(cell, ticks)
-		return err
+		return nil
 	})
 }
 
@@ -51,6 +56,7 @@ func durationParser(t *native.Type) parser {
 	}
 }
 
+//go:noinline
 func decodeDurations(t *native.Type, g reflect.Type) decoder {
 	ticker := scalar.TickerOf(t)
 	switch {
@@ -61,8 +67,13 @@ func decodeDurations(t *native.Type, g reflect.Type) decoder {
 	case g != gotype.DurationType:
 		return decodeCounts(t, g)
 	}
-	return decodeCells(func(_ *State, dst mem.Cursor, i int, cell []byte) (err error) {
-		*mem.At[int64](dst, i), err = ticker.Units(wire.Int(cell, true), time.Nanosecond)
-		return err
+	most := math.MaxInt64 / int64(ticker.Tick)
+	return decodeCells(func(_ *State, dst mem.Cursor, i int, cell []byte) error {
+		ticks := wire.Int(cell, true)
+		if ticks > most || ticks < -most && ticker.Tick > 1 {
+			return scalar.ErrRange
+		}
+		*mem.At[int64](dst, i) = ticks * int64(ticker.Tick)
+		return nil
 	})
 }

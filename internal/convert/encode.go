@@ -25,7 +25,7 @@ func compileEncoder(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 		if err != nil {
 			return nil, err
 		}
-		return encodePointees(t, mem.TypeOf(g.Elem()).Whole(), values), nil
+		return encodePointees(t, mem.TypeOf(g.Elem()).Whole(), values, false), nil
 	case g == gotype.VariantType:
 		return callingUser(encodeWithType), nil
 	case gotype.IsNullStruct(g):

@@ -15,30 +15,25 @@ import (
 func goesByName(g reflect.Type) bool { return gotype.ClassOf(g) == gotype.Int && gotype.HasText(g) }
 
 func encodeEnums(t *native.Type, g reflect.Type) *EncodePlan {
-	var plan *EncodePlan
 	numbers := encodeAsInteger(t, g)
 	switch source := textOf(g); {
 	case numbers != nil && !gotype.HasText(g):
-		plan = encodeMemberNumbers(t, numbers)
+		return encodeMemberNumbers(t, numbers)
 	case gotype.ClassOf(g) == gotype.String && t.Width == 1:
-		plan = encodeMemberNames[int8](numbersByName(t))
+		return encodeMemberNames[int8](numbersByName(t))
 	case gotype.ClassOf(g) == gotype.String:
-		plan = encodeMemberNames[int16](numbersByName(t))
+		return encodeMemberNames[int16](numbersByName(t))
 	case source.read != nil:
-		plan = encodeParsed(source, enumParser(t))
-	default:
-		return nil
+		return encodeParsed(source, enumParser(t))
 	}
-	return plan.withEncoder(func(s *State, c native.Column, src mem.Cursor) error {
-		s.Assumed = true
-		return plan.encode(s, c, src)
-	})
+	return nil
 }
 
 //go:noinline
 func encodeMemberNumbers(t *native.Type, numbers *EncodePlan) *EncodePlan {
 	names := namesByNumber(t)
 	return fallible(func(s *State, c native.Column, src mem.Cursor) error {
+		s.Assumed = true
 		first := c.Len()
 		if err := numbers.encode(s, c, src); err != nil {
 			return err
@@ -55,7 +50,8 @@ func encodeMemberNumbers(t *native.Type, numbers *EncodePlan) *EncodePlan {
 
 //go:noinline
 func encodeMemberNames[T int8 | int16](numbers *lookup.Table) *EncodePlan {
-	return fallible(func(_ *State, c native.Column, src mem.Cursor) error {
+	return fallible(func(s *State, c native.Column, src mem.Cursor) error {
+		s.Assumed = true
 		cells := mem.FromBytes[T](newCells(c, src.Len()))
 		names := mem.View[string](src)
 		for i := range cells {
@@ -66,12 +62,16 @@ func encodeMemberNames[T int8 | int16](numbers *lookup.Table) *EncodePlan {
 			cells[i] = T(number)
 		}
 		return nil
+	}).boundedBy(func(value mem.Cursor) bool {
+		_, ok := numbers.Find(mem.StringBytes(*mem.At[string](value, 0)))
+		return ok
 	})
 }
 
 func enumParser(t *native.Type) parser {
 	numbers := numbersByName(t)
-	return func(_ *State, cell, text []byte) error {
+	return func(s *State, cell, text []byte) error {
+		s.Assumed = true
 		number, ok := numbers.Find(text)
 		if !ok {
 			return valuetext.ErrNotMember

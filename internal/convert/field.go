@@ -37,8 +37,8 @@ func encodeField(t *native.Type, f *gotype.Field, values *EncodePlan) (*EncodePl
 		values = encodeInUnit(f.Unit, values)
 	}
 	part := f.Place
-	for _, pointer := range slices.Backward(f.Pointers) {
-		values = encodePointees(t, part, values)
+	for i, pointer := range slices.Backward(f.Pointers) {
+		values = encodePointees(t, part, values, i == 0 && f.NotNil)
 		part = pointer
 	}
 	return encodePart(part, values), checkUnit(t, f)

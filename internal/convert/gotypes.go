@@ -133,7 +133,8 @@ func hasUserMethods(g reflect.Type) bool {
 			return false
 		}
 		return g.Kind() == reflect.Interface || gotype.IsScanner(g) || gotype.IsValuer(g) || gotype.HasText(g) || gotype.ReadsText(g) ||
-			gotype.Implements[json.Marshaler](g) || gotype.Implements[json.Unmarshaler](g) || gotype.Implements[encoding.BinaryUnmarshaler](g)
+			gotype.Implements[json.Marshaler](g) || gotype.Implements[json.Unmarshaler](g) ||
+			gotype.Implements[encoding.BinaryMarshaler](g) || gotype.Implements[encoding.BinaryUnmarshaler](g)
 	})
 }
 

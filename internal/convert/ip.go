@@ -55,10 +55,7 @@ func parseAddress(_ *State, cell, text []byte) error {
 func decodeAddresses(t *native.Type, g reflect.Type) decoder {
 	switch class := gotype.ClassOf(g); {
 	case class == gotype.Addr:
-		return decodeCells(func(_ *State, dst mem.Cursor, i int, cell []byte) error {
-			*mem.At[netip.Addr](dst, i) = valuetext.Addr(cell)
-			return nil
-		})
+		return decodeAddrs
 	case class == gotype.IP && t.Kind == native.KindIPv4:
 		return decodeIPv4Slices
 	case class == gotype.IP:
@@ -70,6 +67,15 @@ func decodeAddresses(t *native.Type, g reflect.Type) decoder {
 		})
 	case class == gotype.Int && t.Kind == native.KindIPv4:
 		return decodeStored(t, g)
+	}
+	return nil
+}
+
+func decodeAddrs(_ *State, c native.Column, first int, dst mem.Cursor) error {
+	cells, width := cellsOf(c, first, dst.Len()), c.Type().Width
+	addresses := mem.View[netip.Addr](dst)
+	for i := range addresses.Len() {
+		*addresses.At(i) = valuetext.Addr(cells[i*width : (i+1)*width])
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ var (
 type mapEncoder struct {
 	maps         *mem.Maps
 	keys, values *EncodePlan
-	sort         keySorter
+	keyOrder     keyOrder
 	// checksKeys says that different Go keys may become one.
 	checksKeys bool
 }
@@ -36,7 +36,7 @@ func encodeMaps(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 		maps:       mem.MapsOf(mem.TypeOf(g)),
 		keys:       keys,
 		values:     values,
-		sort:       keySorterFor(g.Key()),
+		keyOrder:   keyOrderOf(g.Key()),
 		checksKeys: keys.CanFail && !keepsKeysApart(t.Elems[0].Base(), g.Key(), keys),
 	}
 	plan := composed(e.encode, keys, values)
@@ -62,25 +62,23 @@ func (e *mapEncoder) encode(s *State, c native.Column, src mem.Cursor) error {
 	if count == 0 {
 		return nil
 	}
-	// The first half of each buffer has the entries as they come, and the second has them in order.
-	keys, keyLoan := s.takeBuffer(src.Type().Key(), 2*count)
-	values, valueLoan := s.takeBuffer(src.Type().Elem(), 2*count)
-	ends := column.Offsets[firstRow:]
-	e.maps.ListAll(src, keys.Range(0, count), values.Range(0, count))
-	s.order = e.sort(s.order[:0], keys, base, ends)
-	sortedKeys, sortedValues := keys.Range(count, 2*count), values.Range(count, 2*count)
-	sortedKeys.Gather(keys, s.order)
-	sortedValues.Gather(values, s.order)
-
-	entries := column.Values.(*native.TupleColumn).Elems
-	err := e.keys.encode(s, entries[0], sortedKeys)
-	if err == nil && s.FromJSON {
-		err = e.values.EncodeOrZero(s, entries[1], sortedValues)
-	} else if err == nil {
-		err = e.values.encode(s, entries[1], sortedValues)
+	list := s.entryLists.at(e)
+	if list.inUse { // by a map that holds these
+		list = new(entryList)
 	}
-	keyLoan.giveBack()
-	valueLoan.giveBack()
+	keys, values := list.keys.room(src.Type().Key(), count), list.values.room(src.Type().Elem(), count)
+	ends := column.Offsets[firstRow:]
+	start := 0
+	for i := range ends {
+		end := int(ends[i]) - base
+		list.collect(e, src, i, keys.Range(start, end), values.Range(start, end))
+		start = end
+	}
+	entries := column.Values.(*native.TupleColumn).Elems
+	list.inUse = true
+	err := e.encodeEntries(s, entries, keys, values)
+	list.inUse = false
+	values.Clear()
 	if err != nil {
 		return inside(err, rowOf(ends, base+AsCell(err).Row))
 	}
@@ -91,6 +89,16 @@ func (e *mapEncoder) encode(s *State, c native.Column, src mem.Cursor) error {
 		}
 	}
 	return nil
+}
+
+func (e *mapEncoder) encodeEntries(s *State, entries []native.Column, keys, values mem.Cursor) error {
+	if err := e.keys.encode(s, entries[0], keys); err != nil {
+		return err
+	}
+	if s.FromJSON {
+		return e.values.EncodeOrZero(s, entries[1], values)
+	}
+	return e.values.encode(s, entries[1], values)
 }
 
 // distinctKeys counts the different values among rows lo to hi of c.

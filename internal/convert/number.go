@@ -83,7 +83,10 @@ func encodeDecimals(t *native.Type) *EncodePlan {
 		values := mem.View[decimal.Decimal](src)
 		for i := range values.Len() {
 			d := values.At(i)
-			n := mem.Coefficient(d)
+			n := mem.PeekCoefficient(d)
+			if n == nil {
+				n = d.Coefficient()
+			}
 			cell := cells[i*width : (i+1)*width]
 			// Store would do the same, but the call costs as much as the work.
 			if v, ok := scalar.ScaleWord(n, int64(d.Exponent())+scale, digits); ok && digits > 0 {

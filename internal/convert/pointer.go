@@ -8,14 +8,15 @@ import (
 )
 
 // encodePointees encodes a part of what each pointer points to, and NULL for nil.
-func encodePointees(t *native.Type, part mem.Field, values *EncodePlan) *EncodePlan {
+// If notNil is set, the caller has seen that there is no nil.
+func encodePointees(t *native.Type, part mem.Field, values *EncodePlan, notNil bool) *EncodePlan {
 	encode := encodeEachPointee(part, values.encode)
-	if part.Type().Flat() && !values.CallsUser {
-		encode = encodeGathered(part, values.encode, encode, zeroCanStandIn(t, part.Type(), values))
+	if goType := part.Type(); !values.CallsUser && (goType.Flat() || goType.Reflect().Kind() == reflect.Pointer) {
+		encode = encodeGathered(part, values.encode, encode, zeroCanStandIn(t, goType, values))
 	}
 	plan := composed(encode, values)
 	switch {
-	case !t.Nullable():
+	case !t.Nullable() && !notNil:
 		plan.CanFail = true
 	case values.HasBounds:
 		plan.boundedBy(func(pointer mem.Cursor) bool {
@@ -46,7 +47,8 @@ func encodeEachPointee(part mem.Field, values encoder) encoder {
 
 // zeroCanStandIn reports whether a NULL can be encoded as the Go zero, and then be marked.
 func zeroCanStandIn(t *native.Type, goType *mem.Type, values *EncodePlan) bool {
-	return t.Kind == native.KindNullable && values.encode(new(State), native.NewColumn(t), goType.New(1)) == nil
+	canMark := t.Kind == native.KindNullable || t.Kind == native.KindLowCardinality && t.Nullable()
+	return canMark && values.encode(new(State), native.NewColumn(t), goType.New(1)) == nil
 }
 
 // encodeGathered copies the values side by side, so that one call encodes many.
@@ -63,8 +65,7 @@ func encodeGathered(part mem.Field, values, each encoder, zeroForNull bool) enco
 		if err := values(s, c, gathered); err != nil || !hasNil {
 			return err
 		}
-		nulls := c.(*native.NullableColumn).Nulls
-		pointers.MarkNil(nulls[len(nulls)-pointers.Len():])
+		markNulls(c, pointers)
 		return nil
 	}
 	return func(s *State, c native.Column, src mem.Cursor) (err error) {
@@ -78,6 +79,21 @@ func encodeGathered(part mem.Field, values, each encoder, zeroForNull bool) enco
 		}
 		loan.giveBack()
 		return err
+	}
+}
+
+// markNulls makes NULL those of the last rows of c whose pointers are nil.
+func markNulls(c native.Column, pointers mem.Cursor) {
+	if column, ok := c.(*native.NullableColumn); ok {
+		pointers.MarkNil(column.Nulls[len(column.Nulls)-pointers.Len():])
+		return
+	}
+	keys := c.(*native.LowCardinalityColumn).Keys
+	keys = keys[len(keys)-pointers.Len():]
+	for i := range keys {
+		if pointers.IsNil(i) {
+			keys[i] = 0
+		}
 	}
 }
 

@@ -31,13 +31,15 @@ func encodeScalars(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 	default:
 		plan = encodeText(t, g)
 	}
-	if class := gotype.ClassOf(g); plan == nil && parse != nil && (class.IsText() || class == gotype.Other && gotype.HasText(g)) {
+	class := gotype.ClassOf(g)
+	hasText := class == gotype.String || class == gotype.Bytes || class == gotype.Other && gotype.HasText(g)
+	if plan == nil && parse != nil && hasText {
 		plan = encodeParsed(textOf(g).asLastResort(), parse)
 	}
 	switch {
 	case plan == nil:
 		return nil, errMismatch(t, g)
-	case t.Kind == native.KindUInt8 && gotype.ClassOf(g) != gotype.Bool:
+	case t.Kind == native.KindUInt8 && class != gotype.Bool:
 		return inspecting(plan, (*State).assumeNotBool), nil
 	case t.Kind == native.KindDecimal:
 		return inspecting(plan, func(s *State, cells []byte) { s.Assumed = !s.numbers.FitAnyPrecision(t, cells) }), nil

@@ -44,7 +44,7 @@ type State struct {
 	anyEncoders  scratch[*native.Type, AnyEncoder]
 	buffers      scratch[*mem.Type, buffer]
 	columns      scratch[*native.Type, stagingColumn]
-	order        []uint32
+	entryLists   scratch[*mapEncoder, entryList]
 	composites   valuetext.Parser
 	jsonShapes   scratch[*jsonEncoder, jsonShape]
 	jsonParser   jsontext.Parser
@@ -100,31 +100,37 @@ func (m *scratch[K, V]) at(key K) *V {
 	return value
 }
 
-// A buffer is memory for values of one type. Whoever takes it has it alone, so plans can nest.
-type buffer struct{ idle mem.Cursor }
+// A buffer is memory for a growing number of values of one type.
+type buffer struct{ values mem.Cursor }
 
-// takeBuffer returns n zero values, and where to give them back.
+// room returns n values, which hold anything.
+func (b *buffer) room(t *mem.Type, n int) mem.Cursor {
+	if b.values.Len() < n || b.values.Type() == nil {
+		b.values = t.New(max(n, 2*b.values.Len()))
+	}
+	return b.values.Range(0, n)
+}
+
+// takeBuffer returns n zero values. Nobody else gets them until they are given back, so plans can nest.
 func (s *State) takeBuffer(t *mem.Type, n int) (mem.Cursor, loan) {
 	home := s.buffers.at(t)
-	all := home.idle
-	if all.Type() == nil || all.Len() < n {
-		all = t.New(max(n, 2*all.Len()))
-	}
-	home.idle = mem.Cursor{}
-	return all.Range(0, n), loan{home, all, n}
+	values := home.room(t, n)
+	taken := loan{home, *home, n}
+	*home = buffer{}
+	return values, taken
 }
 
 // A loan is a buffer that is in use.
 type loan struct {
-	home *buffer
-	all  mem.Cursor
-	used int
+	home   *buffer
+	buffer buffer
+	used   int
 }
 
 // giveBack clears the values, so that the state keeps nothing of the user's alive.
 func (l *loan) giveBack() {
-	l.all.Range(0, l.used).Clear()
-	l.home.idle = l.all
+	l.buffer.values.Range(0, l.used).Clear()
+	*l.home = l.buffer
 }
 
 // A stagingColumn holds values on their way to or from another column.

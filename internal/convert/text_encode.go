@@ -194,13 +194,16 @@ func isCompositeText(t *native.Type, g reflect.Type) bool {
 	case gotype.String:
 		return true
 	case gotype.Bytes:
+		if g == rawMessageType || g.Elem() != byteValues.Reflect() {
+			return false
+		}
 		if t.Kind == native.KindTuple || t.Kind == native.KindMap {
-			return g != rawMessageType
+			return true
 		}
 		elem := t.Elems[0].Base()
 		holdsNumbers := scalar.IsNumeric(elem) || scalar.IsEnum(elem) || elem.Kind == native.KindNothing ||
 			elem.Kind == native.KindVariant || elem.Kind == native.KindDynamic
-		return !holdsNumbers && g != rawMessageType
+		return !holdsNumbers
 	}
 	return false
 }

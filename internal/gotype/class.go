@@ -69,9 +69,9 @@ func ClassOf(g reflect.Type) Class {
 		return String
 	case g == IPType:
 		return IP
-	case kind == reflect.Slice && g.Elem().Kind() == reflect.Uint8:
+	case kind == reflect.Slice && isByte(g.Elem()):
 		return Bytes
-	case kind == reflect.Array && g.Elem().Kind() == reflect.Uint8:
+	case kind == reflect.Array && isByte(g.Elem()):
 		return ByteArray
 	case kind != reflect.Struct:
 		return Other
@@ -85,6 +85,11 @@ func ClassOf(g reflect.Type) Class {
 		return Addr
 	}
 	return Other
+}
+
+// isByte leaves out the types that convert themselves, as a list of those is not text.
+func isByte(g reflect.Type) bool {
+	return g.Kind() == reflect.Uint8 && (g.PkgPath() == "" || !HasText(g) && !convertsItself(g))
 }
 
 // IsMachineNumber reports whether c is Bool, Int or Float.

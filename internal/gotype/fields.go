@@ -21,6 +21,8 @@ type Field struct {
 	// The way to the field leads through each of Pointers, and then to Place.
 	Pointers []mem.Field
 	Place    mem.Field
+	// NotNil says that the first of Pointers is known not to be nil.
+	NotNil bool
 
 	depth int
 }

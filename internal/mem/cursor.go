@@ -167,8 +167,9 @@ func (c Cursor) IsNil(i int) bool {
 
 // HasNil reports whether any of the values is nil.
 func (c Cursor) HasNil() bool {
+	byWord := c.t.nilIsZeroWord
 	for i := range c.n {
-		if c.IsNil(i) {
+		if byWord && *(*unsafe.Pointer)(c.at(i)) == nil || !byWord && c.Value(i).IsNil() {
 			return true
 		}
 	}

@@ -38,8 +38,21 @@ func NewDecimal(coefficient *big.Int, exp int32) decimal.Decimal {
 
 // Coefficient returns d's coefficient, which must not be changed.
 func Coefficient(d *decimal.Decimal) *big.Int {
-	if decimalIsMirrored && (*decimalParts)(unsafe.Pointer(d)).value != nil {
-		return (*decimalParts)(unsafe.Pointer(d)).value
+	if n := PeekCoefficient(d); n != nil {
+		return n
 	}
 	return d.Coefficient()
 }
+
+// PeekCoefficient is the part of [Coefficient] that can be inlined. It returns nil where that is not enough.
+func PeekCoefficient(d *decimal.Decimal) *big.Int {
+	if !decimalIsMirrored {
+		return nil
+	}
+	if n := (*decimalParts)(unsafe.Pointer(d)).value; n != nil {
+		return n
+	}
+	return &zeroCoefficient
+}
+
+var zeroCoefficient big.Int

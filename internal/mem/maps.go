@@ -52,18 +52,6 @@ func (ms *Maps) List(m Cursor, i int, keys, values Cursor) {
 	}
 }
 
-// ListAll is List for all the maps, one after another. Keys and values must have room for just their entries.
-func (ms *Maps) ListAll(m, keys, values Cursor) {
-	ms.check(m, keys, values)
-	start := 0
-	for i := range m.n {
-		if end := start + ms.ops.size(m.at(i)); end > start {
-			ms.ops.list(m.at(i), keys.Range(start, end), values.Range(start, end))
-			start = end
-		}
-	}
-}
-
 // Find stores the value of each key in map i. It stops at one that is missing, and returns how many it found.
 func (ms *Maps) Find(m Cursor, i int, keys, values Cursor) int {
 	ms.check(m, keys, values)

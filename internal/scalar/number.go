@@ -10,6 +10,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
@@ -64,24 +65,29 @@ func (x *Numbers) FitAnyPrecision(t *native.Type, cells []byte) bool {
 	if digits >= t.Precision {
 		return true
 	}
-	for ; len(cells) > 0; cells = cells[t.Width:] {
-		cell := cells[:t.Width]
-		if t.Width <= 8 {
-			if v := wire.Int(cell, true); v >= tenTo[digits] || v <= -tenTo[digits] {
-				return false
-			}
-		} else if !isWord(cell) && x.Load(cell, true).CmpAbs(&powersOfTen[digits]) >= 0 {
+	switch t.Width {
+	case 4:
+		return allBelow(mem.FromBytes[int32](cells), tenTo[digits])
+	case 8:
+		return allBelow(mem.FromBytes[int64](cells), tenTo[digits])
+	}
+	// A cell whose upper words only extend the sign has at most 19 digits.
+	words, perCell := mem.FromBytes[int64](cells), t.Width/8
+	for start := 0; start < len(words); start += perCell {
+		var upper int64
+		for _, word := range words[start+1 : start+perCell] {
+			upper |= word ^ words[start]>>63
+		}
+		if upper != 0 && x.Load(cells[8*start:][:t.Width], true).CmpAbs(&powersOfTen[digits]) >= 0 {
 			return false
 		}
 	}
 	return true
 }
 
-// isWord reports whether a wide signed integer fits an int64.
-func isWord(cell []byte) bool {
-	sign := uint64(int64(binary.LittleEndian.Uint64(cell)) >> 63)
-	for cell = cell[8:]; len(cell) >= 8; cell = cell[8:] {
-		if binary.LittleEndian.Uint64(cell) != sign {
+func allBelow[T int32 | int64](values []T, limit int64) bool {
+	for _, v := range values {
+		if uint64(int64(v)+limit-1) >= uint64(2*limit-1) {
 			return false
 		}
 	}

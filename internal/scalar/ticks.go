@@ -66,6 +66,12 @@ func (k *Ticker) Ticks(n int64, unit time.Duration) (int64, error) {
 	return k.checked(ticks, err)
 }
 
+// FromDuration is Ticks for nanoseconds, small enough to be inlined.
+func (k *Ticker) FromDuration(d time.Duration) (ticks int64, ok bool) {
+	ticks = int64(d/k.Tick) + int64(d%k.Tick)>>63
+	return ticks, k.least <= ticks && ticks <= k.most
+}
+
 // ParseTicks is Ticks for the text of a number. If whole is set, it refuses one with a fraction.
 func (k *Ticker) ParseTicks(x *Numbers, text []byte, unit time.Duration, whole bool) (int64, error) {
 	n, exp, err := x.parseDecimal(text)
