@@ -7,8 +7,9 @@ import "github.com/chnative/chnative/internal/sqltext"
 // fails if one is never closed.
 //
 // The data after an INSERT's FORMAT stays with its statement. It ends at an
-// empty line, at a line that is only a semicolon, or with the script. Values and
-// the JSON formats also end at any semicolon outside their strings.
+// blank line, at a line that is only a semicolon, or with the script. Values and
+// the JSON formats also end at any semicolon outside their strings. In the others,
+// one at the end of the last row is ambiguous, and an error.
 func SplitScript(script string) ([]string, error) { return sqltext.Split(script) }
 
 // QuoteIdentifier returns the name of one database, table or column as SQL. A

@@ -49,6 +49,18 @@ func TestInsertFiles(t *testing.T) {
 	})
 }
 
+func TestAFileWithUnknownFieldsIsRefused(t *testing.T) {
+	newEnv(t).inBothAPIs(func(e *env, exec execFunc) {
+		table := e.table("n UInt8, s String")
+		csv, json := "INSERT INTO "+table+" FORMAT CSVWithNames", "INSERT INTO "+table+" FORMAT JSONEachRow"
+		fails(e, exec(csv, "n;s\n1;a\n"), "Unknown field", "n;s")
+		fails(e, exec(json, `{"n":1,"ss":"a"}`), "Unknown field", "ss")
+		check(e, exec(csv, "n,other\n2,a\n", chnative.IgnoreUnknownColumns()))
+		check(e, exec(csv, "n,other\n3,a\n", chnative.Settings{"input_format_skip_unknown_fields": 1}))
+		e.holds("SELECT n FROM "+table+" ORDER BY n", "2\n3")
+	})
+}
+
 // zeroLines reads as any number of lines of zeros.
 type zeroLines struct{ read int64 }
 

@@ -100,6 +100,10 @@ func TestSQLRepeatsAWriteThatSentNothing(t *testing.T) {
 	armed.Store(true)
 	is(t, errorOf(e.db.Exec("INSERT INTO "+table+" FORMAT CSV", strings.NewReader("5"))), syscall.EPIPE)
 
+	check(t, e.db.Ping())
+	armed.Store(true)
+	is(t, errorOf(e.db.Exec("INSERT INTO "+table+" SELECT * FROM given", chnative.WithExternalRows("given", "n UInt8", []int{5}))), syscall.EPIPE)
+
 	conn := must(e.db.Conn(e.ctx))
 	armed.Store(true)
 	is(t, errorOf(conn.ExecContext(e.ctx, "INSERT INTO "+table+" VALUES (6)")), driver.ErrBadConn)

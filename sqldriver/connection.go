@@ -53,9 +53,9 @@ func (c *connection) ResetSession(ctx context.Context) error {
 }
 
 // badIfUnsent makes database/sql drop the connection and run the statement on
-// another, if nothing was sent. A reader among the arguments may have been used up.
+// another, if nothing was sent.
 func badIfUnsent(err error, args []any) error {
-	if (errors.Is(err, conn.ErrSessionLost) || transport.NotSent(err)) && !statement.HasReader(args) {
+	if (errors.Is(err, conn.ErrSessionLost) || transport.NotSent(err)) && statement.Repeatable(args) {
 		return fmt.Errorf("%w: %w", driver.ErrBadConn, err)
 	}
 	return err
@@ -122,8 +122,9 @@ func (c *connection) execNow(ctx context.Context, s *statement.Statement, given 
 }
 
 func (c *connection) query(ctx context.Context, s *statement.Statement, args []driver.NamedValue) (driver.Rows, error) {
-	values, options, err := statement.Split(ctx, c.arguments(args))
-	defer clear(c.args)
+	given := c.arguments(args)
+	defer clear(given)
+	values, options, err := statement.Split(ctx, given)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +137,7 @@ func (c *connection) query(ctx context.Context, s *statement.Statement, args []d
 		return r.start()
 	})
 	if err != nil {
-		return nil, badIfUnsent(err, values)
+		return nil, badIfUnsent(err, given)
 	}
 	return r, nil
 }

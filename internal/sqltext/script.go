@@ -1,6 +1,7 @@
 package sqltext
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -8,6 +9,9 @@ import (
 // Split returns the statements of a script, each without its semicolon and the
 // comments around it.
 func Split(script string) ([]string, error) {
+	if !strings.Contains(script, "\n") && strings.Contains(strings.TrimSpace(script), "\r") {
+		return nil, errors.New("the lines end in a carriage return alone, at which the server ends no comment and no row: convert them to line feeds")
+	}
 	var statements []string
 	l := NewLexer(script)
 	for {
@@ -32,24 +36,31 @@ func (l *Lexer) skipStatement() (end int, err error) {
 	l.lastTags = ahead.lastTags
 	for t := l.Next(); t.Kind != End && !t.Is(";"); t = l.Next() {
 		if t.Kind == Unclosed {
-			line := 1 + strings.Count(l.sql[:t.Pos], "\n")
-			return 0, fmt.Errorf("line %d: the quote or comment at %.20q is never closed", line, t.Text)
+			return 0, fmt.Errorf("line %d: the quote or comment at %.20q is never closed", l.lineOf(t.Pos), t.Text)
 		}
 		end = t.End()
 		if insert.Source == Inline && end == insert.DataPos {
-			l.pos += dataLen(l.sql[end:], insert.Format)
+			n, certain := dataLen(l.sql[end:], insert.Format)
+			l.pos += n
+			if !certain {
+				return 0, fmt.Errorf("line %d: the semicolon may be data, or may end the INSERT: "+
+					"to end it, put the semicolon on a line of its own; to keep it, quote the field or import the data as a file", l.lineOf(l.pos))
+			}
 			return l.pos, nil
 		}
 	}
 	return end, nil
 }
 
+func (l *Lexer) lineOf(pos int) int { return 1 + strings.Count(l.sql[:pos], "\n") }
+
 // dataLen measures the data that follows the name of a format. As in
 // clickhouse-client, an empty line ends it. So does a semicolon that cannot be
 // data: one that comes first, is alone on its line, or lies outside JSON's strings.
-func dataLen(s, format string) int {
+// Where a row ends in one that may be meant to end the statement, the length is not certain.
+func dataLen(s, format string) (n int, certain bool) {
 	if strings.HasPrefix(strings.TrimLeft(s, " \t"), ";") {
-		return 0
+		return 0, true
 	}
 	format = strings.ToUpper(format)
 	isJSON := strings.Contains(format, "JSON")
@@ -68,20 +79,42 @@ func dataLen(s, format string) int {
 			// In CSV, a quote within a field is a character like any other.
 			quoted = isJSON || isCSV && strings.IndexByte(",;|\t\n\"\x00", previous) >= 0
 		case c == ';' && isJSON:
-			return i
+			return i, true
 		case c == '\n' && (!isJSON || previous == '}' || previous == ']') && endsData(s[i+1:]):
-			return len(strings.TrimSuffix(s[:i], "\r"))
+			data := strings.TrimSuffix(s[:i], "\r")
+			return len(data), !endsInLoneSemicolon(data) || strings.HasPrefix(strings.TrimLeft(s[i+1:], " "), ";")
+		case c == '\n' && previous == ';' && startsStatement(s[i+1:]):
+			return i, false
 		}
 		if i < len(s) && s[i] != '\r' {
 			previous = s[i]
 		}
 	}
-	return len(s)
+	return len(s), !endsInLoneSemicolon(s)
 }
 
-// endsData reports whether s starts with a line that is empty or a semicolon.
+// endsInLoneSemicolon reports whether data ends in its only semicolon, which is then hardly a separator.
+func endsInLoneSemicolon(data string) bool {
+	data = strings.TrimSpace(data)
+	return data != "" && strings.IndexByte(data, ';') == len(data)-1
+}
+
+// endsData reports whether s starts with a line that is blank or a semicolon. A tab is data.
 func endsData(s string) bool {
 	line, _, _ := strings.Cut(s, "\n")
-	line = strings.TrimSuffix(line, "\r")
+	line = strings.Trim(line, " \r")
 	return line == "" || line == ";"
+}
+
+var statementKeywords = strings.Fields(`ALTER ATTACH BACKUP CHECK CREATE DELETE DESCRIBE DETACH DROP EXCHANGE EXPLAIN GRANT INSERT
+	KILL OPTIMIZE RENAME REPLACE RESTORE REVOKE SELECT SET SHOW SYSTEM TRUNCATE UNDROP UPDATE USE WITH`)
+
+// startsStatement reports whether s starts with a comment, or with a statement's first word and a space.
+func startsStatement(s string) bool {
+	s = strings.TrimLeft(s, " ")
+	word, rest := s[:wordLen(s)], s[wordLen(s):]
+	if word == "" {
+		return strings.HasPrefix(s, "-- ") || strings.HasPrefix(s, "/*")
+	}
+	return rest != "" && strings.IndexByte(" \r\n", rest[0]) >= 0 && Token{Kind: Word, Text: word}.IsAny(statementKeywords...)
 }

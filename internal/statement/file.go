@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
 	"strings"
 
+	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/transport"
 )
 
@@ -18,8 +18,9 @@ const maxFileSize = 1<<30 - 1<<20
 
 var errFileTooLarge = fmt.Errorf("the data is over %d MiB, the most that one statement can carry: split the file, or insert rows", maxFileSize>>20)
 
-// HasReader reports whether one of args is a reader, which cannot be read twice.
-func HasReader(args []any) bool { return slices.ContainsFunc(args, isA[io.Reader]) }
+// knownFieldsOnly keeps the server from storing rows of defaults for a file whose
+// header it cannot read, and from dropping the values under a misspelt name.
+var knownFieldsOnly = transport.Settings{"input_format_skip_unknown_fields": 0}
 
 // isFile reports whether arg, the only value, is data in the statement's format.
 func (s *Statement) isFile(arg any) bool {
@@ -47,6 +48,9 @@ func (b *binder) takeFile(file any) error {
 	if tail.Size > 0 {
 		b.form = asFile
 		b.options.Tail = tail
+	}
+	if !transport.Value[rowcodec.Options](b.options).IgnoreUnknownColumns {
+		b.options.Defaults = knownFieldsOnly
 	}
 	return nil
 }

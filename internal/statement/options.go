@@ -2,6 +2,7 @@ package statement
 
 import (
 	"context"
+	"io"
 	"maps"
 	"slices"
 
@@ -24,6 +25,13 @@ func Split(ctx context.Context, args []any) (values []any, options transport.Opt
 		}
 	}
 	return values, applied, err
+}
+
+// Repeatable reports whether a statement can be run again with args, which may
+// include options. A reader or an external table may have been used up.
+func Repeatable(args []any) bool {
+	values, options, _ := Split(context.Background(), args) // only a context's options can fail
+	return options.External == nil && !slices.ContainsFunc(values, isA[io.Reader])
 }
 
 func isA[T any](arg any) bool {

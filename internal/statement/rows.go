@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"io"
 	"slices"
 
 	"github.com/chnative/chnative/internal/insert"
@@ -44,7 +45,7 @@ func (b *binder) takeRows(args []any) (err error) {
 		if err := b.takeFile(rows[0]); err != nil {
 			return err
 		}
-	case HasReader(rows):
+	case slices.ContainsFunc(rows, isA[io.Reader]):
 		return errors.New("a reader must be the only value, of an INSERT that ends with FORMAT and the format's name")
 	}
 	b.args, err = b.resolve(clauses)
