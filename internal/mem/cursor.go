@@ -210,6 +210,22 @@ func (c Cursor) SetPointer(i int, targets Cursor, j int) {
 	*(*unsafe.Pointer)(c.at(i)) = targets.at(j)
 }
 
+// MovePointee copies what pointer i points to into value i of targets, and points
+// it there. It reports false if the pointer is nil.
+func (c Cursor) MovePointee(i int, targets Cursor) bool {
+	if c.t.kind != reflect.Pointer || c.t.elem != targets.t {
+		panic(errType)
+	}
+	pointer := (*unsafe.Pointer)(c.at(i))
+	if *pointer == nil {
+		return false
+	}
+	target := targets.at(i)
+	targets.t.ops.set(target, *pointer)
+	*pointer = target
+	return true
+}
+
 // PointTo makes each pointer point to the value of targets with its index.
 func (c Cursor) PointTo(targets Cursor) {
 	for i := range c.n {

@@ -22,8 +22,7 @@ type encodePlan struct {
 	// blocks is for whole blocks, and parts for those with only the columns that can fail.
 	blocks, parts blockPool
 
-	split rowSplit // for rows of a Go type that are added one at a time
-	keys  keyIndex // for Records
+	keys keyIndex // for Records
 }
 
 // A columnPlan is how one column is encoded.
@@ -100,7 +99,6 @@ func rowPlan(g reflect.Type, t Target) (*encodePlan, error) {
 		}
 		pointee := structOf(mem.TypeOf(g)).Reflect()
 		if pointee == g {
-			p.split = splitColumns(p)
 			return p, nil
 		}
 		// A nil row is refused beforehand, so only the struct's own values can fail.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
 )
@@ -11,67 +12,37 @@ import (
 // maxPendingRows is how many rows wait to be encoded together.
 const maxPendingRows = 256
 
-// A rowSplit divides the columns of a row that is added by itself.
+// A structAdder adds rows whose Go type settles their columns: structs, pointers
+// to them, and the values of a single column.
 //
 // Encoding many values in one call costs a third as much as one at a time. So a
 // value waits for those of later rows, if a copy of it shares nothing with the
 // caller and its plan is sure to take it.
-type rowSplit struct {
-	all, immediate, deferred []int
-	// Of the deferred columns, these have values that need a range check,
-	// strings that count towards the size, and pointers to values that must be copied.
-	bounded  []int
-	strings  []mem.Field
-	pointers []deferredPointer
-}
-
-type deferredPointer struct {
-	place    mem.Field
-	toString bool
-}
-
-func splitColumns(p *encodePlan) (s rowSplit) {
-	for i, column := range p.columns {
-		s.all = append(s.all, i)
-		value := column.place
-		g := value.Type().Reflect()
-		isPointer := g.Kind() == reflect.Pointer
-		if isPointer {
-			value = value.Type().Elem().Whole()
-		} else if gotype.IsNullStruct(g) {
-			value = value.Then(value.Type().Field(0))
-		}
-		if !value.Type().Flat() || column.CallsUser || column.CanFail && !column.HasBounds {
-			s.immediate = append(s.immediate, i)
-			continue
-		}
-		s.deferred = append(s.deferred, i)
-		if column.CanFail {
-			s.bounded = append(s.bounded, i)
-		}
-		isString := value.Type().Reflect().Kind() == reflect.String
-		if isPointer {
-			s.pointers = append(s.pointers, deferredPointer{column.place, isString})
-		} else if isString {
-			s.strings = append(s.strings, value)
-		}
-	}
-	return s
-}
-
-// A structAdder adds rows whose Go type settles their columns: structs, pointers
-// to them, and the values of a single column.
 type structAdder struct {
 	*rowBuilder
-	*rowSplit
 	window mem.Cursor
 	// copies has the pending rows. It is the window, unless that holds pointers to structs.
 	copies   mem.Cursor
 	indirect bool
-	// pointees has, for each of the split's pointers, what those of the pending rows point to.
-	pointees []mem.Cursor
+
+	immediate, deferred []int
+	// Of the deferred fields in copies, these need a range check, count towards
+	// the size, and point to values that must be copied.
+	bounded  []boundedField
+	strings  []mem.Values[string]
+	pointers []pointerField
 	// deferredBytes is the part of rowBytes that the deferred columns account for.
 	deferredBytes int
+}
+
+type boundedField struct {
+	values mem.Cursor
+	plan   *convert.EncodePlan
+}
+
+type pointerField struct {
+	values, pointees mem.Cursor
+	toString         bool
 }
 
 func newStructAdder(b *rowBuilder, window mem.Cursor) (adder, error) {
@@ -81,40 +52,79 @@ func newStructAdder(b *rowBuilder, window mem.Cursor) (adder, error) {
 		return nil, err
 	}
 	b.use(plan)
-	a := &structAdder{rowBuilder: b, rowSplit: &plan.split, window: window, copies: window}
+	a := &structAdder{rowBuilder: b, window: window, copies: window}
 	if structType != window.Type() {
 		a.indirect = true
 		a.copies = structType.New(window.Len())
 	}
-	for _, i := range a.immediate {
-		b.measure(i)
-	}
-	for _, i := range a.deferred {
-		a.deferredBytes += leastBytes(plan.header.Fields[i].Column.Type())
-	}
-	for _, pointer := range a.pointers {
-		a.pointees = append(a.pointees, pointer.place.Type().Elem().New(window.Len()))
+	a.deferred = make([]int, 0, len(plan.columns))
+	for i := range plan.columns {
+		if a.deferColumn(&plan.columns[i]) {
+			a.deferred = append(a.deferred, i)
+			a.deferredBytes += leastBytes(plan.header.Fields[i].Column.Type())
+		} else {
+			a.immediate = append(a.immediate, i)
+			b.measure(i)
+		}
 	}
 	return a, nil
 }
 
+// deferColumn arranges for a column's values to wait, and reports whether they can.
+func (a *structAdder) deferColumn(column *columnPlan) bool {
+	field := a.copies.Field(column.place)
+	values, valueType := field, field.Type()
+	isPointer := valueType.Reflect().Kind() == reflect.Pointer
+	if isPointer {
+		valueType = valueType.Elem()
+	} else if gotype.IsNullStruct(valueType.Reflect()) {
+		values = field.Field(valueType.Field(0))
+		valueType = values.Type()
+	}
+	if !valueType.Flat() || column.CallsUser || column.CanFail && !column.HasBounds {
+		return false
+	}
+	if column.CanFail {
+		a.bounded = append(a.bounded, boundedField{field, column.EncodePlan})
+	}
+	isString := valueType.Reflect().Kind() == reflect.String
+	if isPointer {
+		a.pointers = append(a.pointers, pointerField{field, valueType.New(field.Len()), isString})
+	} else if isString {
+		a.strings = append(a.strings, mem.View[string](values))
+	}
+	return true
+}
+
 func (a *structAdder) add() error {
-	row := a.window.One(a.pending)
+	slot := a.pending
+	row := a.window.One(slot)
 	if a.indirect {
 		var ok bool
 		if row, ok = row.Pointee(0); !ok {
 			return errNilRow(a.row())
 		}
+		a.copyDeferred(row)
 	}
-	for _, i := range a.bounded {
-		if column := &a.plan.columns[i]; !column.Sure(row.Field(column.place)) {
+	for i := range a.bounded {
+		if f := &a.bounded[i]; !f.plan.Sure(f.values.One(slot)) {
 			return a.addAtOnce(row)
 		}
 	}
-	if err := a.appendRows(a.immediate, row); err != nil {
-		return err
+	for _, i := range a.immediate {
+		if err := a.appendValues(i, row.Field(a.plan.columns[i].place)); err != nil {
+			return err
+		}
 	}
-	a.keep(row)
+	for i := range a.strings {
+		a.extraBytes += len(*a.strings[i].At(slot))
+	}
+	for i := range a.pointers {
+		f := &a.pointers[i]
+		if f.values.MovePointee(slot, f.pointees) && f.toString {
+			a.extraBytes += len(*mem.At[string](f.pointees, slot))
+		}
+	}
 	a.rows++
 	a.pending++
 	if a.pending == a.window.Len() {
@@ -125,74 +135,50 @@ func (a *structAdder) add() error {
 
 func errNilRow(row int) error { return fmt.Errorf("row %d is nil", row) }
 
+// copyDeferred leaves the other fields of row alone, since other goroutines may be using them.
+func (a *structAdder) copyDeferred(row mem.Cursor) {
+	own := a.copies.One(a.pending)
+	for _, i := range a.deferred {
+		place := a.plan.columns[i].place
+		own.Field(place).Set(0, row.Field(place), 0)
+	}
+}
+
 // addAtOnce leaves it to the plans to take or refuse a row that is not sure to encode.
 func (a *structAdder) addAtOnce(row mem.Cursor) error {
-	slot := a.window.One(a.pending)
-	defer slot.Clear()
+	defer a.window.One(a.pending).Clear()
+	defer a.copies.One(a.pending).Clear()
 	a.flush() // which leaves the row's slot alone
-	if err := a.appendRows(a.all, row); err != nil {
-		return err
+	for i := range a.plan.columns {
+		if err := a.appendValues(i, row.Field(a.plan.columns[i].place)); err != nil {
+			return err
+		}
 	}
 	a.rows++
 	a.flush()
 	return nil
 }
 
-func (a *structAdder) appendRows(columns []int, rows mem.Cursor) error {
-	for _, i := range columns {
-		if err := a.appendValues(i, rows.Field(a.plan.columns[i].place)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// keep makes the deferred values of the row that follows the pending ones the adder's own.
-func (a *structAdder) keep(row mem.Cursor) {
-	own := row
-	if a.indirect {
-		// Other fields may be in use by other goroutines.
-		own = a.copies.One(a.pending)
-		for _, i := range a.deferred {
-			place := a.plan.columns[i].place
-			own.Field(place).Set(0, row.Field(place), 0)
-		}
-	}
-	for _, place := range a.strings {
-		a.extraBytes += len(*mem.At[string](own.Field(place), 0))
-	}
-	for i, pointer := range a.pointers {
-		field := own.Field(pointer.place)
-		value, ok := field.Pointee(0)
-		if !ok {
-			continue
-		}
-		a.pointees[i].Set(a.pending, value, 0)
-		field.SetPointer(0, a.pointees[i], a.pending)
-		if pointer.toString {
-			a.extraBytes += len(*mem.At[string](value, 0))
-		}
-	}
-}
-
 func (a *structAdder) flush() {
-	a.encodePending()
+	if a.pending > 0 {
+		a.encodePending()
+	}
 	a.extraBytes = a.sizeOf(a.deferred) - a.rows*a.deferredBytes
 }
 
 func (a *structAdder) encodePending() {
-	if a.pending == 0 {
-		return
+	rows := a.copies.Range(0, a.pending)
+	for _, i := range a.deferred {
+		if err := a.appendValues(i, rows.Field(a.plan.columns[i].place)); err != nil {
+			panic("rowcodec: a plan refused a value that it was sure of: " + err.Error())
+		}
 	}
-	if err := a.appendRows(a.deferred, a.copies.Range(0, a.pending)); err != nil {
-		panic("rowcodec: a plan refused a value that it was sure of: " + err.Error())
-	}
-	a.window.Range(0, a.pending).Clear()
+	rows.Clear()
 	if a.indirect {
-		a.copies.Range(0, a.pending).Clear()
+		a.window.Range(0, a.pending).Clear()
 	}
-	for _, values := range a.pointees {
-		values.Range(0, a.pending).Clear()
+	for _, f := range a.pointers {
+		f.pointees.Range(0, a.pending).Clear()
 	}
 	a.pending = 0
 }
