@@ -27,17 +27,9 @@ type boxedPlan struct {
 	inRuns bool
 }
 
-// Encode appends *value to c. After an error, a [*CellError], c is unchanged.
+// Encode appends *value to c. After an error, a [*CellError], the caller
+// truncates c, unless the error is that of a NULL.
 func (e *AnyEncoder) Encode(s *State, c native.Column, value *any) error {
-	rows := c.Len()
-	err := e.encode(s, c, value)
-	if err != nil {
-		c.Truncate(rows)
-	}
-	return err
-}
-
-func (e *AnyEncoder) encode(s *State, c native.Column, value *any) error {
 	if *value == nil {
 		return appendNull(s, c, 0)
 	}
@@ -114,7 +106,7 @@ func encodeBoxed(s *State, c native.Column, src mem.Cursor) error {
 			run = src.Range(i, min(i+longestRun, n)).LeadingRun(plan.goType)
 		}
 		if run < shortestRun {
-			if err := encoder.encode(s, c, values.At(i)); err != nil {
+			if err := encoder.Encode(s, c, values.At(i)); err != nil {
 				return atRow(err, i)
 			}
 			i++
@@ -146,7 +138,7 @@ func encodeResults(s *State, c native.Column, src mem.Cursor, result func(i int)
 		if err != nil {
 			return encodeError(src, i, err)
 		}
-		if err := encoder.encode(s, c, &value); err != nil {
+		if err := encoder.Encode(s, c, &value); err != nil {
 			return atRow(err, i)
 		}
 	}

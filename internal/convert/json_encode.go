@@ -290,9 +290,9 @@ func (e *jsonEncoder) appendRow(s *State, c *native.JSONColumn, entries []jsonMe
 			err = &CellError{Err: errRepeatedPath, value: describe(entry.path)}
 		case entry.typed < 0:
 			c.Paths = append(c.Paths, entry.indexIn(c))
-			err = entry.encoder.encode(s, c.Values, &entry.value)
+			err = entry.encoder.Encode(s, c.Values, &entry.value)
 		case entry.value != nil:
-			err = entry.encoder.encode(s, c.Typed[entry.typed], &entry.value)
+			err = entry.encoder.Encode(s, c.Typed[entry.typed], &entry.value)
 		}
 		if err != nil {
 			AsCell(err).Err = fmt.Errorf("path %.100s: %w", entry.path, AsCell(err).Err)

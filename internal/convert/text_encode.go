@@ -219,7 +219,7 @@ func encodeCompositeText(g reflect.Type) *EncodePlan {
 
 func (s *State) appendLeaf(c native.Column, text []byte) error {
 	var value any = string(text)
-	if err := s.anyEncoders.at(c.Type()).encode(s, c, &value); err != nil {
+	if err := s.anyEncoders.at(c.Type()).Encode(s, c, &value); err != nil {
 		return AsCell(err).Err
 	}
 	return nil
