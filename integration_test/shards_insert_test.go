@@ -223,6 +223,13 @@ func testDefaultsOnShards(f *farm) {
 	check(f, chnative.Insert(f.ctx, f.cluster, table, idRows(6, 7)))
 	equal(f, f.ids(local), []string{"[2,2,6]", "[]", "[]", "[0,0,3,3]"})
 
+	// Rows that all have it go straight to their shard.
+	var log insertLog
+	traced := f.with(f.T, func(c *chcluster.Config) { c.Tracer = &log })
+	check(f, chnative.Insert(f.ctx, traced.cluster, table, []chnative.Record{{"id": 7, "k": 2}, {"id": 8, "k": 3, "note": ""}}))
+	equal(f, f.ids(local)[1], "[7,8]")
+	equal(f, strings.Contains(strings.Join(log.take(), ""), table), false)
+
 	// Shard 2's first block is the second, which has no marks.
 	table, local = f.sharded(structure, "Memory", "weighted", "id")
 	block := func(id int, missing []byte) *native.Block {
