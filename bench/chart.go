@@ -31,14 +31,14 @@ var (
 		{"Insert a row into a MergeTree", "MergeTree insert", rides.name, loopback, 0},
 		{"Insert a row into four shards", "Sharded MergeTree insert", rides.name, loopback, 0},
 	}
-	barColours = map[string]string{ours: "#1a7f5a", chGo: "#8c959f", clickhouseGo: "#c4cad1"}
+	barColours = map[string]string{ours: "#1a7f5a", chGo: "#8c959f", clickhouseGo: "#c4cad1", clickhouseGoByHand: "#c4cad1"}
 )
 
 const (
-	columnWidth = 420
-	panelHeight = 96
-	barsLeft    = 110
-	longestBar  = 225
+	columnWidth = 460
+	panelHeight = 116
+	barsLeft    = 168
+	longestBar  = 215
 	barHeight   = 17
 )
 
@@ -66,7 +66,7 @@ func drawColumn(svg *bytes.Buffer, x int, heading string, panels []panel, result
 		y := 58 + i*panelHeight
 		fmt.Fprintf(svg, `<text x="%d" y="%d" font-weight="bold">%s</text>`+"\n", x+12, y, p.title)
 		measured := results[found].sides
-		slowest := max(cost(measured[ours]), cost(measured[chGo]), cost(measured[clickhouseGo]))
+		slowest := max(cost(measured[ours]), cost(measured[chGo]), cost(measured[clickhouseGo]), cost(measured[clickhouseGoByHand]))
 		for _, name := range sideNames {
 			value := cost(measured[name])
 			if value == 0 || barColours[name] == "" {

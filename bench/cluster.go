@@ -115,7 +115,7 @@ func (d *dataset[T, C]) shardWriters() sides {
 			}
 			return run, shards.Close
 		},
-		clickhouseGo: withClickhouseGo(func(conn clickhouse.Conn) uint64 {
+		clickhouseGoByHand: withClickhouseGo(func(conn clickhouse.Conn) uint64 {
 			clickhouseGoInsert(foreground, conn, rows, d.peerBlock)
 			return 0
 		}),

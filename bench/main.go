@@ -22,7 +22,7 @@ import (
 var (
 	only       = flag.String("run", "", "measure only the cells whose work/table/rows/compression/link matches this")
 	list       = flag.Bool("list", false, "name the cells, and measure nothing")
-	rounds     = flag.Int("rounds", 5, "measurements for each median")
+	rounds     = flag.Int("rounds", 3, "measurements for each median; the rides get twice as many, and one more")
 	scale      = flag.Float64("scale", 1, "multiply the large row counts by this")
 	alone      = flag.Bool("alone", false, "leave out the peers")
 	profileDir = flag.String("profile", "", "write a CPU profile of chnative in each cell to this folder")

@@ -19,13 +19,15 @@ const (
 	ourColumns   = "chnative, by columns"
 	chGo         = "ch-go"
 	clickhouseGo = "clickhouse-go"
+	// clickhouseGoByHand lists a struct's fields in Scan and Append, which is cheaper than ScanStruct and AppendStruct.
+	clickhouseGoByHand = "clickhouse-go, by hand"
 	// clickhouseGoQueued lets a Distributed table queue the rows, and then flushes it.
 	clickhouseGoQueued = "clickhouse-go, queued"
 	jsonOverHTTP       = "JSON over HTTP"
 )
 
 var (
-	peers     = []string{chGo, clickhouseGo, clickhouseGoQueued, jsonOverHTTP}
+	peers     = []string{chGo, clickhouseGo, clickhouseGoByHand, clickhouseGoQueued, jsonOverHTTP}
 	sideNames = append([]string{ours, ourColumns}, peers...)
 )
 
@@ -95,6 +97,9 @@ func (b *bench) measure(c cell, all sides, t trial) {
 		t.reset()
 	}
 	count := *rounds
+	if c.table == rides.name { // the manual quotes these
+		count = 2*count + 1
+	}
 	for _, r := range runners {
 		run, done := b.connect(c, all[r.name])
 		defer done()

@@ -20,6 +20,7 @@ const selectAll = "SELECT * FROM " + source
 
 // structReaders make a struct of each row.
 func (t table[T, C]) structReaders() sides {
+	byName := selectFields[T]()
 	return sides{
 		ours: withOurs(func(client *chnative.Client) uint64 { return t.sumOf(client, selectAll) }),
 		ourColumns: withOurs(func(client *chnative.Client) (sum uint64) {
@@ -32,7 +33,10 @@ func (t table[T, C]) structReaders() sides {
 		chGo: t.withChGo(func(client *ch.Client, m mapping[T, C]) uint64 {
 			return t.chGoSumOf(client, m, selectAll)
 		}),
-		clickhouseGo: withClickhouseGo(func(conn clickhouse.Conn) uint64 { return t.clickhouseGoSumOf(conn, selectAll) }),
+		clickhouseGo: withClickhouseGo(func(conn clickhouse.Conn) uint64 { return t.sumScannedStructs(conn) }),
+		clickhouseGoByHand: withClickhouseGo(func(conn clickhouse.Conn) uint64 {
+			return sumScanned(must(conn.Query(t.clickhouseGoContext(), byName)), t.sum)
+		}),
 	}
 }
 
@@ -76,13 +80,16 @@ func (t table[T, C]) chGoQuery(client doer, m mapping[T, C], query string, use f
 	check(client.Do(ctx, q))
 }
 
-func (t table[T, C]) clickhouseGoSumOf(conn clickhouse.Conn, query string, args ...any) (sum uint64) {
-	ctx := ctx
-	if t.hasJSON {
-		ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{jsonFlattened: 1}))
+func (t table[T, C]) clickhouseGoContext() context.Context {
+	if !t.hasJSON {
+		return ctx
 	}
+	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{jsonFlattened: 1}))
+}
+
+func (t table[T, C]) sumScannedStructs(conn clickhouse.Conn) (sum uint64) {
 	var row, zero T
-	rows := must(conn.Query(ctx, query, args...))
+	rows := must(conn.Query(t.clickhouseGoContext(), selectAll))
 	for rows.Next() {
 		row = zero
 		check(rows.ScanStruct(&row))

@@ -26,7 +26,7 @@ func (r result) print() {
 		if s.p50 > 0 {
 			line += cost("p50", s.p50, own.p50) + cost("p99", s.p99, own.p99)
 		}
-		fmt.Printf("  %-21s%s\n", name, line)
+		fmt.Printf("  %-22s%s\n", name, line)
 	}
 }
 

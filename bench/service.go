@@ -49,7 +49,7 @@ func (d *dataset[T, C]) measureIngester(work, engine string, l link, times int) 
 		}
 		return 0
 	})
-	d.writeInto(engine, c, func() sides { return sides{ours: ingest, clickhouseGo: loop} })
+	d.writeInto(engine, c, func() sides { return sides{ours: ingest, clickhouseGoByHand: loop} })
 }
 
 const (
@@ -79,11 +79,13 @@ func measureLookups(b *bench, l link, pool int) {
 	clickhouseGoLookups := func(config chnative.Config) (func() uint64, func()) {
 		config.MaxOpenConns = pool
 		conn := must(clickhouse.Open(clickhouseGoOptions(config)))
-		run := b.lookups(func(_, id int) uint64 { return logs.clickhouseGoSumOf(conn, query+"?", id) })
+		run := b.lookups(func(_, id int) uint64 {
+			return sumScanned(must(conn.Query(ctx, query+"?", id)), logs.sum)
+		})
 		return run, func() { check(conn.Close()) }
 	}
 	work := fmt.Sprintf("%d goroutines on %d connections", lookupGoroutines, pool)
-	d.read(d.cell(work, compress.LZ4, l), sides{ours: ourLookups, chGo: chGoLookups, clickhouseGo: clickhouseGoLookups})
+	d.read(d.cell(work, compress.LZ4, l), sides{ours: ourLookups, chGo: chGoLookups, clickhouseGoByHand: clickhouseGoLookups})
 }
 
 // lookups returns a run that looks each id up once, and takes the time of each.

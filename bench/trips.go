@@ -43,7 +43,7 @@ func countTripsOf[T, C any](d *dataset[T, C], all func(*dataset[T, C]) []exchang
 		fmt.Printf("\n%s\n", name)
 		for _, side := range sideNames {
 			if e.sides[side] != nil {
-				fmt.Printf("  %-21s  %d\n", side, d.trips(e, side))
+				fmt.Printf("  %-22s  %d\n", side, d.trips(e, side))
 			}
 		}
 		d.exec("DROP VIEW IF EXISTS view")

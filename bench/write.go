@@ -7,11 +7,13 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"net/url"
+	"reflect"
 
 	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -67,6 +69,11 @@ func (d *dataset[T, C]) writersOf(own side, perBlock int) sides {
 			}
 		}),
 		clickhouseGo: withClickhouseGo(func(conn clickhouse.Conn) uint64 {
+			batch := must(conn.PrepareBatch(ctx, "INSERT INTO "+sink))
+			sendBatch(batch, len(rows), perBlock, func(i int) error { return batch.AppendStruct(&rows[i]) })
+			return 0
+		}),
+		clickhouseGoByHand: withClickhouseGo(func(conn clickhouse.Conn) uint64 {
 			clickhouseGoInsert(ctx, conn, rows, perBlock)
 			return 0
 		}),
@@ -93,17 +100,36 @@ func (d *dataset[T, C]) chGoWriter(perBlock int, fill func(m mapping[T, C], lo, 
 	})
 }
 
+// clickhouseGoInsert is its cheapest way with structs: Append, with a pointer to each
+// field, so that it need not be boxed. Strings go by value, as its LowCardinality
+// column would take equal pointers for equal strings.
 func clickhouseGoInsert[T any](ctx context.Context, conn clickhouse.Conn, rows []T, perBlock int) {
-	batch := must(conn.PrepareBatch(ctx, "INSERT INTO "+sink))
-	sendBatch(batch, len(rows), perBlock, func(i int) error { return batch.AppendStruct(&rows[i]) })
+	var row T
+	fields := fieldsOf(&row)
+	values := pointersTo(&row)
+	var direct []int
+	for j, field := range fields {
+		if kind := field.Kind(); kind == reflect.String || kind == reflect.Pointer || kind == reflect.Map || kind == reflect.Slice {
+			direct = append(direct, j)
+		}
+	}
+	batch := must(conn.PrepareBatch(ctx, insertFields[T]()))
+	sendBatch(batch, len(rows), perBlock, func(i int) error {
+		row = rows[i]
+		for _, j := range direct {
+			values[j] = fields[j].Interface()
+		}
+		return batch.Append(values...)
+	})
 }
 
-func sendBatch(batch driver.Batch, rows, perBlock int, appendRow func(i int) error) {
-	for i := range rows {
+// sendBatch calls add so many times, and ends a block after each perBlock of those.
+func sendBatch(batch driver.Batch, times, perBlock int, add func(i int) error) {
+	for i := range times {
 		if i > 0 && i%perBlock == 0 {
 			check(batch.Flush())
 		}
-		check(appendRow(i))
+		check(add(i))
 	}
 	check(batch.Send())
 }
@@ -120,6 +146,18 @@ func (d *dataset[T, C]) columnWriters() sides {
 			part := columns
 			reslice(&part, lo, hi)
 			m.store(&part)
+		}),
+		clickhouseGo: withClickhouseGo(func(conn clickhouse.Conn) uint64 {
+			batch := must(conn.PrepareBatch(ctx, insertFields[T]()))
+			parts := (d.count + d.peerBlock - 1) / d.peerBlock
+			sendBatch(batch, parts, 1, func(i int) (err error) {
+				for j, column := range fieldsOf(&columns) {
+					part := column.Slice(i*d.peerBlock, min((i+1)*d.peerBlock, d.count))
+					err = errors.Join(err, batch.Column(j).Append(part.Interface()))
+				}
+				return err
+			})
+			return 0
 		}),
 	}
 }
