@@ -47,8 +47,8 @@ type Conn struct {
 	asking   bool
 }
 
-// A claim says what a statement asks of its link.
-type claim struct {
+// linkNeeds say what a statement asks of its link.
+type linkNeeds struct {
 	// unconfirmed accepts a link whose server has yet to confirm that it is idle.
 	unconfirmed bool
 	// tried are hosts that must not be chosen.
@@ -57,7 +57,7 @@ type claim struct {
 
 // Connect makes sure that c is connected.
 func (c *Conn) Connect(ctx context.Context) error {
-	err := c.acquire(ctx, claim{unconfirmed: !c.fixed()})
+	err := c.acquire(ctx, linkNeeds{unconfirmed: !c.irreplaceable()})
 	if err == nil {
 		c.busy.Store(false)
 	}
@@ -80,7 +80,7 @@ func (c *Conn) Logger() *slog.Logger { return c.dialer.config.Logger }
 // Pin connects, and keeps c on that very socket until unpin is called. If the
 // socket breaks meanwhile, statements fail unsent, with a temporary error.
 func (c *Conn) Pin(ctx context.Context) (unpin func(), err error) {
-	if err := c.acquire(ctx, claim{}); err != nil {
+	if err := c.acquire(ctx, linkNeeds{}); err != nil {
 		return nil, err
 	}
 	c.pins++
@@ -88,8 +88,8 @@ func (c *Conn) Pin(ctx context.Context) (unpin func(), err error) {
 	return func() { c.pins-- }, nil
 }
 
-// fixed reports whether no other socket could stand in for c's.
-func (c *Conn) fixed() bool { return c.sessionChanged || c.pins > 0 }
+// irreplaceable reports whether no other socket could stand in for c's.
+func (c *Conn) irreplaceable() bool { return c.sessionChanged || c.pins > 0 }
 
 // Ping checks that the server answers.
 func (c *Conn) Ping(ctx context.Context) error {
@@ -101,7 +101,7 @@ func (c *Conn) Ping(ctx context.Context) error {
 
 // use runs a request that is no statement.
 func (c *Conn) use(ctx context.Context, request func(*link) error) error {
-	if err := c.acquire(ctx, claim{}); err != nil {
+	if err := c.acquire(ctx, linkNeeds{}); err != nil {
 		return err
 	}
 	defer c.busy.Store(false)
@@ -110,7 +110,7 @@ func (c *Conn) use(ctx context.Context, request func(*link) error) error {
 		c.drop()
 		return err
 	}
-	c.rest()
+	c.markIdle()
 	return nil
 }
 
@@ -176,15 +176,15 @@ func (c *Conn) discard(l *link) {
 	c.links[l.host.index].Store(nil)
 }
 
-// rest readies the link for idling, after a reply was read to its end.
-func (c *Conn) rest() {
-	if !c.link.rest() {
+// markIdle readies the link for idling, after a reply was read to its end.
+func (c *Conn) markIdle() {
+	if !c.link.markIdle() {
 		c.drop()
 	}
 }
 
 // acquire marks c busy, with a link that is ready for a statement.
-func (c *Conn) acquire(ctx context.Context, want claim) error {
+func (c *Conn) acquire(ctx context.Context, want linkNeeds) error {
 	if !c.busy.CompareAndSwap(false, true) {
 		return conn.ErrBusy
 	}
@@ -197,7 +197,7 @@ func (c *Conn) acquire(ctx context.Context, want claim) error {
 
 var errPinLost = fmt.Errorf("the connection was lost before the statement was sent: %w", net.ErrClosed)
 
-func (c *Conn) ready(ctx context.Context, want claim) error {
+func (c *Conn) ready(ctx context.Context, want linkNeeds) error {
 	switch {
 	case c.isClosed():
 		return ErrClosed
@@ -222,8 +222,8 @@ func (c *Conn) ready(ctx context.Context, want claim) error {
 	return c.chooseHost(ctx, want)
 }
 
-func (c *Conn) staysOnHost(want claim) bool {
-	if c.fixed() || len(c.links) == 1 {
+func (c *Conn) staysOnHost(want linkNeeds) bool {
+	if c.irreplaceable() || len(c.links) == 1 {
 		return true
 	}
 	return !c.reassigned && len(want.tried) == 0 && c.link.host.health() == healthy
@@ -233,9 +233,9 @@ func (c *Conn) staysOnHost(want claim) bool {
 const trustedIdle = 100 * time.Millisecond
 
 // usable reports whether a statement may be sent on an idle link.
-func (c *Conn) usable(ctx context.Context, l *link, want claim) bool {
+func (c *Conn) usable(ctx context.Context, l *link, want linkNeeds) bool {
 	config := &c.dialer.config
-	if !c.fixed() && time.Since(l.born) > config.ConnMaxLifetime {
+	if !c.irreplaceable() && time.Since(l.born) > config.ConnMaxLifetime {
 		return false
 	}
 	if l.unconfirmed {
@@ -254,7 +254,7 @@ func (c *Conn) usable(ctx context.Context, l *link, want claim) bool {
 	}
 	limited, cancel := context.WithTimeout(ctx, config.DialTimeout)
 	defer cancel()
-	return l.within(limited, (*link).ping) == nil && l.rest()
+	return l.within(limited, (*link).ping) == nil && l.markIdle()
 }
 
 // confirmWait, added to the time that the login took, is how long a server gets
@@ -264,7 +264,7 @@ const confirmWait = 500 * time.Millisecond
 
 func (c *Conn) confirm(ctx context.Context, l *link) error {
 	limit := confirmWait + l.loginTime
-	if c.fixed() {
+	if c.irreplaceable() {
 		limit = max(limit, c.dialer.config.DialTimeout)
 	}
 	limited, cancel := context.WithTimeout(ctx, limit)
@@ -273,7 +273,7 @@ func (c *Conn) confirm(ctx context.Context, l *link) error {
 }
 
 // chooseHost moves c to the first host that answers.
-func (c *Conn) chooseHost(ctx context.Context, want claim) error {
+func (c *Conn) chooseHost(ctx context.Context, want linkNeeds) error {
 	c.link = nil
 	var failures []error
 	hosts := c.dialer.candidates(want.tried)
@@ -294,7 +294,7 @@ func (c *Conn) chooseHost(ctx context.Context, want claim) error {
 }
 
 // linkTo returns the open link to h, or dials one. others counts the hosts that remain to be tried.
-func (c *Conn) linkTo(ctx context.Context, h *host, want claim, others int) (*link, error) {
+func (c *Conn) linkTo(ctx context.Context, h *host, want linkNeeds, others int) (*link, error) {
 	if l := c.links[h.index].Load(); l != nil {
 		if c.usable(ctx, l, want) {
 			return l, nil

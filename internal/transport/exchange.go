@@ -60,8 +60,8 @@ type exchange struct {
 	acknowledged bool // the server has answered a block
 
 	// These three are set under link.writeMu.
-	cancelled, settled bool
-	giveUp             *time.Timer
+	cancelled, cancelDisabled bool
+	giveUp                    *time.Timer
 
 	over bool
 	err  error
@@ -70,7 +70,7 @@ type exchange struct {
 }
 
 // start buffers the statement. If it fails, the exchange is over.
-func (x *exchange) start(ctx context.Context, c *Conn, op conn.Op, sql string, options *Options, want claim) error {
+func (x *exchange) start(ctx context.Context, c *Conn, op conn.Op, sql string, options *Options, want linkNeeds) error {
 	settings, err := c.encodeSettings(options.Settings)
 	if err == nil {
 		err = c.followHiddenChanges(ctx, sql)

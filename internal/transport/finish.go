@@ -28,7 +28,7 @@ func (x *exchange) endWithException(e *proto.ServerError) error {
 	if x.blocks > 0 {
 		err = l.write(false, (*packet.Writer).EndOfData) // the server skips blocks until their end
 	}
-	x.settle()
+	x.disableCancel()
 	if err == nil && !l.unconfirmed {
 		err = l.askIdle()
 	}
@@ -39,7 +39,7 @@ func (x *exchange) endWithException(e *proto.ServerError) error {
 // not do so soon. It may be called from any goroutine.
 func (x *exchange) cancel() {
 	_ = x.link.write(false, func(w *packet.Writer) error { // a failure shows in the read
-		if x.settled {
+		if x.cancelDisabled {
 			return nil
 		}
 		wait := cancelWait
@@ -53,11 +53,11 @@ func (x *exchange) cancel() {
 	})
 }
 
-// settle makes it too late to cancel.
-func (x *exchange) settle() {
+// disableCancel makes it too late to cancel.
+func (x *exchange) disableCancel() {
 	x.link.writeMu.Lock()
 	defer x.link.writeMu.Unlock()
-	x.settled = true
+	x.cancelDisabled = true
 }
 
 // end finishes the exchange, frees the connection, and returns the error for the
@@ -74,7 +74,7 @@ func (x *exchange) end(err error, inStep bool) error {
 		x.stopListener()
 		x.ahead.stop()
 	}
-	x.settle()
+	x.disableCancel()
 	x.unwatch()
 	interrupted := x.stopWatching != nil && !x.stopWatching()
 	if err != nil {
@@ -89,7 +89,7 @@ func (x *exchange) end(err error, inStep bool) error {
 	if !inStep || interrupted || x.giveUp != nil && !x.giveUp.Stop() {
 		c.drop()
 	} else {
-		c.rest()
+		c.markIdle()
 	}
 	if s := x.span; s != nil {
 		s.Rows = cmp.Or(x.rows, int64(x.summary.WrittenRows))

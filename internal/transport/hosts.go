@@ -47,9 +47,9 @@ type host struct {
 	checking  time.Time // when the running check began, or zero
 	nextCheck time.Time
 	backoff   time.Duration
-	// doubted is the table that the host last refused or was slow to write, until
+	// suspectTable is the table that the host last refused or was slow to write, until
 	// it is found healthy. It has no name if the statement did not show one.
-	doubted *sqltext.Table
+	suspectTable *sqltext.Table
 }
 
 func (h *host) health() health { return health(h.state.Load()) }
@@ -113,7 +113,7 @@ func (d *Dialer) noteException(h *host, e *proto.ServerError, sql string) bool {
 	if state == readOnly {
 		table := insertTarget(sql)
 		d.mu.Lock()
-		h.doubted = &table
+		h.suspectTable = &table
 		d.mu.Unlock()
 	}
 	if state != healthy {
@@ -163,7 +163,7 @@ func blamesHost(err error) bool {
 func (h *host) setHealth(state health) bool {
 	if state == healthy {
 		h.backoff = 0
-		h.doubted = nil
+		h.suspectTable = nil
 		h.nextCheck = time.Now().Add(suspectPause)
 	} else {
 		h.backoff = min(max(2*h.backoff, minRecheck), maxRecheck)
@@ -194,7 +194,7 @@ func (d *Dialer) suspect(h *host, sql string) time.Duration {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if table := insertTarget(sql); table.Name != "" && h.health() == healthy {
-		h.doubted = &table
+		h.suspectTable = &table
 	}
 	d.startCheck(h, min(suspectLimit, d.config.DialTimeout))
 	if h.checking.IsZero() {
@@ -211,9 +211,9 @@ func (d *Dialer) startCheck(h *host, limit time.Duration) {
 	}
 	h.checking = time.Now()
 	due := h.nextCheck
-	doubted := h.doubted
+	suspectTable := h.suspectTable
 	d.checks.Go(func() {
-		state, cause := d.check(h, doubted, limit)
+		state, cause := d.check(h, suspectTable, limit)
 		d.mu.Lock()
 		h.checking = time.Time{}
 		// What a statement has found meanwhile is the later news.
@@ -226,13 +226,13 @@ func (d *Dialer) startCheck(h *host, limit time.Duration) {
 }
 
 // check logs in to h, and asks about the table in doubt, if any.
-func (d *Dialer) check(h *host, doubted *sqltext.Table, limit time.Duration) (health, error) {
+func (d *Dialer) check(h *host, suspectTable *sqltext.Table, limit time.Duration) (health, error) {
 	ctx, cancel := context.WithTimeout(d.lifetime, limit)
 	defer cancel()
 	isReadOnly := false
-	err := d.aside(ctx, h, func(c *Conn) (err error) {
-		if doubted != nil {
-			isReadOnly, err = c.refuses(ctx, *doubted, h.health() == readOnly)
+	err := d.onSideConn(ctx, h, func(c *Conn) (err error) {
+		if suspectTable != nil {
+			isReadOnly, err = c.refuses(ctx, *suspectTable, h.health() == readOnly)
 		}
 		return err
 	})

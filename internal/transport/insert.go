@@ -28,7 +28,7 @@ type Insert struct {
 // StartInsert buffers an INSERT that ends in VALUES or in FORMAT Native.
 func (c *Conn) StartInsert(ctx context.Context, sql string, options Options) (*Insert, error) {
 	in := new(Insert)
-	if err := in.x.start(ctx, c, conn.OpInsert, sql, &options, claim{}); err != nil {
+	if err := in.x.start(ctx, c, conn.OpInsert, sql, &options, linkNeeds{}); err != nil {
 		return nil, err
 	}
 	in.x.watchSilence(nil)
@@ -226,7 +226,7 @@ func (in *Insert) Abort(cause error) error {
 	}
 	x.cancel()
 	p, _ := x.receivePastHeader() // cause is the error to report
-	x.settle()
+	x.disableCancel()
 	inStep := p != nil && p.Kind == packet.KindEndOfStream && x.link.askIdle() == nil
 	return x.end(abortCause{cause}, inStep)
 }

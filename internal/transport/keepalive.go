@@ -27,7 +27,7 @@ func (in *Insert) pause() {
 	}
 	in.keepAlive = time.AfterFunc(interval, func() {
 		_ = x.link.write(false, func(w *packet.Writer) error { // a failure shows in the caller's next call
-			if !in.paused || x.settled {
+			if !in.paused || x.cancelDisabled {
 				return nil
 			}
 			in.keepAlive.Reset(interval)

@@ -111,8 +111,8 @@ func (l *link) awaitIdle() error {
 	return err
 }
 
-// rest readies l for idling. It returns false if the server has sent too much.
-func (l *link) rest() bool {
+// markIdle readies l for idling. It returns false if the server has sent too much.
+func (l *link) markIdle() bool {
 	l.lastUsed = time.Now()
 	l.writer.Release()
 	if l.reader.Buffered() {

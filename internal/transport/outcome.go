@@ -151,11 +151,11 @@ func provesRefusal(e *proto.ServerError, sql, database string) bool {
 		return false
 	case notAdmitted(e):
 		return true
-	case shape.steps:
+	case shape.multiStep:
 		return false
-	case shape.sweeps:
+	case shape.wholeDatabase:
 		return e.Code == proto.CodeUnknownDatabase
-	case shape.fills:
+	case shape.createsAndInserts:
 		return e.Code == proto.CodeTableAlreadyExists
 	case targetIsFull(e, sql, database):
 		return true
@@ -167,12 +167,12 @@ func provesRefusal(e *proto.ServerError, sql, database string) bool {
 type shape struct {
 	// parallel says that it is several statements, each of which is admitted in its turn.
 	parallel bool
-	// steps says that it may have several actions, or runs on several hosts.
-	steps bool
-	// sweeps says that it acts on each table of a database.
-	sweeps bool
-	// fills says that it creates a table and then inserts into it.
-	fills bool
+	// multiStep says that it may have several actions, or runs on several hosts.
+	multiStep bool
+	// wholeDatabase says that it acts on each table of a database.
+	wholeDatabase bool
+	// createsAndInserts says that it creates a table and then inserts into it.
+	createsAndInserts bool
 }
 
 // singleActions are the first words of the statements that can be one action.
@@ -185,8 +185,8 @@ func shapeOf(sql string) shape {
 	l := sqltext.NewLexer(sql)
 	first := l.Next()
 	s := shape{
-		steps:  !first.IsAny(singleActions...),
-		sweeps: first.IsAny("DROP", "DETACH", "TRUNCATE") && l.Peek().IsAny("DATABASE", "ALL", "TABLES"),
+		multiStep:     !first.IsAny(singleActions...),
+		wholeDatabase: first.IsAny("DROP", "DETACH", "TRUNCATE") && l.Peek().IsAny("DATABASE", "ALL", "TABLES"),
 	}
 	creates := first.IsAny("CREATE", "REPLACE", "ATTACH")
 	lists := !creates && !first.IsAny("INSERT", "WITH")
@@ -199,12 +199,12 @@ func shapeOf(sql string) shape {
 		case t.Is(")") || t.Is("]"):
 			depth--
 		case creates && (t.Is("POPULATE") || t.Is("CLONE") || t.Is("SELECT") && !view):
-			s.fills = true
+			s.createsAndInserts = true
 		case depth > 0:
 		case t.Is("PARALLEL") && l.Peek().Is("WITH"):
 			s.parallel = true
 		case t.Is("ON") && l.Peek().Is("CLUSTER"), t.Is(",") && lists:
-			s.steps = true
+			s.multiStep = true
 		case t.Is("SETTINGS") && l.Peek().IsName():
 			ahead := l
 			ahead.Next()

@@ -42,12 +42,12 @@ type Result struct {
 // Query sends a statement of any kind, except an INSERT that needs blocks.
 func (c *Conn) Query(ctx context.Context, sql string, options Options) (*Result, error) {
 	r := new(Result)
-	r.repeatable = !c.fixed() && options.External == nil && options.Tail == nil && sqltext.EffectOf(sql) == sqltext.Reads
+	r.repeatable = !c.irreplaceable() && options.External == nil && options.Tail == nil && sqltext.EffectOf(sql) == sqltext.Reads
 	// A read need not wait to learn whether the last exception has cost the
 	// connection, since it can be sent again. That takes a new id.
 	err := r.send(ctx, c, sql, &options, r.repeatable && options.QueryID == "")
 	if err != nil {
-		err = r.moveOn(err)
+		err = r.retry(err)
 	}
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (c *Conn) Query(ctx context.Context, sql string, options Options) (*Result,
 func (r *Result) send(ctx context.Context, c *Conn, sql string, options *Options, unconfirmed bool) error {
 	x := &r.x
 	x.hostFailed = false
-	if err := x.start(ctx, c, conn.OpQuery, sql, options, claim{unconfirmed, r.tried}); err != nil {
+	if err := x.start(ctx, c, conn.OpQuery, sql, options, linkNeeds{unconfirmed, r.tried}); err != nil {
 		return err
 	}
 	var err error
@@ -85,8 +85,8 @@ func (r *Result) canMove() bool {
 	return r.repeatable && r.x.conn.dialer.hasHealthy(r.tried)
 }
 
-// moveOn starts a failed read again on another host, if it can. Otherwise it returns the error to report.
-func (r *Result) moveOn(err error) error {
+// retry starts a failed read again, if it can. Otherwise it returns the error to report.
+func (r *Result) retry(err error) error {
 	x := &r.x
 	// A server that limits the life of its connections says so in place of an answer.
 	if r.repeatable && x.over && !r.renewed && errors.Is(err, proto.CodeConnectionLimit) {
@@ -153,7 +153,7 @@ func (r *Result) Next() (*native.Block, error) {
 			return block, nil
 		}
 		if err != nil {
-			if err := r.moveOn(err); err != nil {
+			if err := r.retry(err); err != nil {
 				return nil, err
 			}
 		}
@@ -243,7 +243,7 @@ func (r *Result) acceptHeader(block *native.Block) error {
 // checkEnd makes sure that what looked like the end of the reply was that.
 func (r *Result) checkEnd() error {
 	x := &r.x
-	x.settle()
+	x.disableCancel()
 	if x.cancelled {
 		return nil
 	}

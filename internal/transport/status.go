@@ -14,8 +14,8 @@ import (
 
 // This file has the questions that the driver itself asks a server.
 
-// aside runs ask on a connection of its own to h.
-func (d *Dialer) aside(ctx context.Context, h *host, ask func(*Conn) error) error {
+// onSideConn runs ask on a connection of its own to h.
+func (d *Dialer) onSideConn(ctx context.Context, h *host, ask func(*Conn) error) error {
 	hello, err := d.hello(ctx)
 	if err != nil {
 		return err
@@ -144,7 +144,7 @@ func (d *Dialer) stillRuns(ctx context.Context, h *host, queryID string) bool {
 	ctx, cancel := context.WithTimeout(ctx, d.config.DialTimeout)
 	defer cancel()
 	running := false
-	_ = d.aside(ctx, h, func(c *Conn) (err error) { // no answer means no
+	_ = d.onSideConn(ctx, h, func(c *Conn) (err error) { // no answer means no
 		running, err = c.anyRow(ctx, "processes", "query_id = "+quote(queryID))
 		running = running || errors.Is(err, proto.CodeAccessDenied)
 		return err
