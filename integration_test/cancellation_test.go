@@ -127,12 +127,12 @@ func TestRacingDeadlines(t *testing.T) {
 			for n := range uint64(scaled(200, 1000)) {
 				ctx, cancel := context.WithTimeout(e.ctx, time.Duration(random.Int64N(int64(2*usual))))
 				rows, err := run.all(ctx, "SELECT ?", 2*n)
-				// Keep the deadlines near the time that a query takes.
 				cancel()
+				// Keep the deadlines near the time that a query takes.
 				if err != nil {
 					is(t, err, context.DeadlineExceeded)
-					expired = expired + 1
-					usual = usual + usual/20
+					expired++
+					usual += usual / 20
 				} else {
 					equal(t, rows, []uint64{2 * n})
 					usual -= usual / 20

@@ -33,7 +33,7 @@ func TestSparseColumnsFromAServerOf2022(t *testing.T) {
 	config.Dial = func(context.Context, string, string) (net.Conn, error) {
 		client, server := net.Pipe()
 		go func() {
-			defer server.Close()
+			defer func() { _ = server.Close() }()
 			for _, answer := range []string{hello, reply} {
 				_, _ = server.Read(make([]byte, 4096))
 				_, _ = io.WriteString(server, answer)

@@ -106,13 +106,13 @@ func raisedAtWork(e *proto.ServerError) bool {
 // neverBegan reports whether e comes before the server looks at what a text asks for.
 func neverBegan(e *proto.ServerError) bool {
 	if e.Code == proto.CodeSyntaxError {
-		return slices.ContainsFunc(parserMarks, func(mark string) bool { return strings.HasPrefix(e.Message, mark) })
+		return slices.ContainsFunc(parserMarks, func(mark string) bool { return strings.Contains(e.Message, mark) })
 	}
 	return e.Code == proto.CodeQueryIDInUse || e.Code == proto.CodeConnectionLimit
 }
 
-// parserMarks begin a syntax error in the statement itself. One in a type's name can come much later.
-var parserMarks = []string{"Syntax error: ", "Syntax error (Multi-statements", "Max query size exceeded"}
+// parserMarks tell a syntax error in the statement itself. One in a type's name can come much later.
+var parserMarks = []string{"Syntax error: failed at", "Syntax error (Multi-statements", "Max query size exceeded"}
 
 // notAdmitted reports whether e comes before any step of one statement runs.
 func notAdmitted(e *proto.ServerError) bool {

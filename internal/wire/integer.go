@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/big"
 	"math/bits"
+
+	"github.com/chnative/chnative/internal/mem"
 )
 
 const wordSize = bits.UintSize / 8
@@ -53,7 +55,7 @@ func BigInt(z *big.Int, b []byte, signed bool) *big.Int {
 func BigInts(ints []big.Int, words []big.Word, b []byte, signed bool) {
 	each := 1
 	if len(b) == len(words)*wordSize {
-		copy(Bytes(words), b)
+		copy(mem.Bytes(words), b)
 		each = len(words) / len(ints)
 	} else {
 		for i, width := 0, len(b)/len(ints); i < len(words); i++ {
@@ -81,7 +83,7 @@ func PutBigInt(b []byte, z *big.Int, signed bool) bool {
 	var short [1]big.Word
 	words := short[:]
 	if len(b) >= wordSize {
-		words = View[big.Word](b)
+		words = mem.FromBytes[big.Word](b)
 	}
 	for i, digits := 0, z.Bits(); i < len(words); i++ {
 		words[i] = 0
