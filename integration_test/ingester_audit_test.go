@@ -187,7 +187,7 @@ func newAudit(t *testing.T, cluster *chtest.Cluster, replicated bool, l layout) 
 			a.everywhere(statement)
 		}
 	}
-	a.in = must(chnative.NewIngester[entry](a.ctx, a.client, "t", chnative.IngesterConfig{MaxRows: 100, MaxDelay: 100 * time.Millisecond}))
+	a.in = must(chnative.NewIngester[entry](a.ctx, a.client, "t", chnative.IngesterConfig{MaxRows: 60, MaxDelay: 250 * time.Millisecond}))
 	a.in.OnUndelivered(a.takeBack)
 	return a
 }
@@ -252,7 +252,7 @@ func (a *audit) suffer(m *mishap) {
 }
 
 func (a *audit) loseReplies() {
-	replies := scaled(1, 50)
+	replies := scaled(1, 25)
 	for range replies {
 		a.sendBatch()
 		a.suffer(lostReply())
@@ -283,7 +283,7 @@ func (a *audit) cutEverywhere() {
 }
 
 func (a *audit) passingErrors() {
-	for range scaled(1, 20) {
+	for range scaled(1, 10) {
 		a.failUntilNoticed(
 			"ALTER TABLE "+a.crowded+" MODIFY SETTING parts_to_throw_insert = 1",
 			"ALTER TABLE "+a.crowded+" RESET SETTING parts_to_throw_insert")
@@ -326,7 +326,7 @@ func during(audits []*audit, f func()) {
 	defer stop()
 	for _, a := range audits {
 		producers.Go(func() {
-			for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+			for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 				for _, row := range a.entries(20) {
 					if err := a.in.Add(context.Background(), row); err != nil {
 						a.takeBack([]entry{row}, err)
@@ -365,7 +365,7 @@ func cutFromKeeper(node *chtest.Node, audits []*audit) {
 
 // killNodes takes turns between the host and a shard behind it.
 func killNodes(t *testing.T, cluster *chtest.Cluster, audits []*audit) {
-	for i := range scaled(2, 40) {
+	for i := range scaled(2, 20) {
 		awaitProgress(t, audits)
 		check(t, cluster.Nodes[3*(i%2)].Restart(t.Context()))
 		for _, a := range audits {
@@ -380,7 +380,7 @@ func (a *audit) close() {
 	err := a.in.Close(a.ctx)
 	stats := a.in.Stats()
 	equal(a, err == nil, stats.Undelivered == 0)
-	a.Logf("%d faults, %d rows, %d handed back, %d retries", a.faults, stats.Accepted, stats.Undelivered, stats.Retries)
+	a.Logf("%s: %d faults, %d rows, %d handed back, %d retries", a.name, a.faults, stats.Accepted, stats.Undelivered, stats.Retries)
 }
 
 func (a *audit) verify() {

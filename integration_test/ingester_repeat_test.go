@@ -276,6 +276,17 @@ func TestIngesterOnShards(t *testing.T) {
 		check(e, err)
 		e.hasOnce("down", 101)
 	})
+	e.run("a server dies during the insert", func(e *env) {
+		broken, s := e.sabotaged(unchanged)
+		table := e.tableWith("n UInt64", deduplicatingEngine)
+		in := ingester[int](broken, table, chnative.IngesterConfig{})
+		s.next.Store(&mishap{cutAt: -1, then: func() { check(e, cluster.Nodes[0].Restart(e.ctx)) }})
+		err := ingest(e, in, 1)
+		is(e, err, chnative.ErrOutcomeUnknown)
+		fails(e, err, "has restarted")
+		check(e, ingest(e, in, 2))
+		e.hasOnce(table, 2)
+	})
 	e.run("two hosts that are not replicas", func(e *env) {
 		shards(e, "apart", cluster.Nodes...)
 		both, s := onNodes(e.T, conn.InOrder, cluster.Nodes[1], cluster.Nodes[0]).sabotaged(unchanged)

@@ -222,6 +222,16 @@ func (c catalog) newParts(ctx context.Context, names []sqltext.Table, seconds fl
 	return counts, err
 }
 
+// uptimes returns for how many seconds each server has been running.
+func (c catalog) uptimes(ctx context.Context) (map[string]int, error) {
+	rows, err := c.query(ctx, 2, "SELECT [toString(uptime())] AS fact FROM system.one")
+	seconds := map[string]int{}
+	for _, row := range rows {
+		seconds[row[0]] = number(row[1])
+	}
+	return seconds, err
+}
+
 // expandMacros returns an expression for text with each {macro} filled in.
 func expandMacros(text string) string {
 	before, rest, _ := strings.Cut(text, "{")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"time"
 
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/proto"
@@ -22,6 +23,7 @@ type world struct {
 	failing  map[string]proto.Code
 	newParts int
 	queries  int
+	started  time.Time
 }
 
 type fakeTable struct {
@@ -106,6 +108,8 @@ func (w *world) answer(id string, tables []fakeTable, sql string) (rows [][]stri
 		for _, t := range tables {
 			add("db."+t.name, t.keeperPath)
 		}
+	case strings.Contains(sql, "uptime()"):
+		add(fmt.Sprint(int(time.Since(w.started).Seconds())))
 	case strings.Contains(sql, "system.parts"):
 		add("db.t", fmt.Sprint(w.newParts))
 	default:

@@ -102,10 +102,8 @@ func (i *Inspector) Inspect(ctx context.Context, host Host, table sqltext.Table,
 	return judge(fresh, columns), nil
 }
 
-// InspectRepeat is Inspect for an INSERT that may have been stored already. It
-// always asks the server. The first attempt began at since, and the caller has
-// begun others more INSERTs into the table since then.
-func (i *Inspector) InspectRepeat(ctx context.Context, host Host, table sqltext.Table, columns []string, since time.Time, others int) (*Report, error) {
+// InspectRepeat is Inspect for the repeat of an earlier INSERT. It always asks the server.
+func (i *Inspector) InspectRepeat(ctx context.Context, host Host, table sqltext.Table, columns []string, earlier Earlier) (*Report, error) {
 	key := snapshotKey{host.Address, table}
 	fresh, err := load(ctx, host, table, i.remembered(key))
 	if err != nil {
@@ -117,7 +115,10 @@ func (i *Inspector) InspectRepeat(ctx context.Context, host Host, table sqltext.
 	i.remember(key, fresh)
 	report := judge(fresh, columns)
 	if report.Reason == "" {
-		report.Reason, err = report.checkWindows(ctx, host, since, others)
+		report.Reason, err = report.checkWindows(ctx, host, earlier)
+	}
+	if report.Reason == "" && err == nil {
+		report.Reason, err = report.checkRestarts(ctx, host, earlier)
 	}
 	return report, err
 }

@@ -164,7 +164,7 @@ func (w *walk) visitMergeTree(p place, t *table, rows flow) string {
 	async := isOn(value(asyncInsert)) && !p.viaView
 	w.async = w.async || async
 
-	win := window{server: p.id, cluster: p.cluster, table: t.name, size: number(value(sizeSetting)), parts: 1}
+	win := window{server: p.id, cluster: p.cluster, table: t.name, size: number(value(sizeSetting)), parts: 1, local: !t.replicated()}
 	unseen := value(sizeSetting) == ""
 	if t.replicated() {
 		win.seconds = number(value(windowSeconds))

@@ -186,7 +186,7 @@ func TestAShardThatIsDownKeepsItsToken(t *testing.T) {
 	if after := inspect(t, &i, w.host("a")); !after.Token || after.Identity != before.Identity {
 		t.Errorf("got %+v", after)
 	}
-	if _, err := i.InspectRepeat(t.Context(), w.host("a"), rootTable, nil, time.Now(), 0); err == nil {
+	if _, err := i.InspectRepeat(t.Context(), w.host("a"), rootTable, nil, Earlier{Began: time.Now()}); err == nil {
 		t.Error("a repeat goes by what is remembered")
 	}
 }
@@ -206,10 +206,36 @@ func TestARepeatMustFallWithinTheWindow(t *testing.T) {
 		{world{}, time.Hour, 0, "3600 seconds"},
 	} {
 		c.tables = []fakeTable{replicated("t", "/1")}
-		r, err := new(Inspector).InspectRepeat(context.Background(), c.host("a"), rootTable, nil, time.Now().Add(-c.ago), c.others)
+		r, err := new(Inspector).InspectRepeat(context.Background(), c.host("a"), rootTable, nil, Earlier{Began: time.Now().Add(-c.ago), Others: c.others})
 		if err != nil || (r.Reason == "") != (c.reason == "") || !strings.Contains(r.Reason, c.reason) {
 			t.Errorf("%+v: got %+v, %v", c, r, err)
 		}
+	}
+}
+
+func TestOnlyKeeperIsTrustedAcrossARestart(t *testing.T) {
+	for _, c := range []struct {
+		table fakeTable
+		// headStart is how long before the INSERT the server started.
+		headStart         time.Duration
+		answered, trusted bool
+	}{
+		{deduplicating("t"), time.Hour, false, true},
+		{deduplicating("t"), 100 * time.Millisecond, false, true},
+		{deduplicating("t"), -10 * time.Millisecond, false, false},
+		{deduplicating("t"), -2 * time.Second, false, false},
+		{deduplicating("t"), -2 * time.Second, true, true},
+		{replicated("t", "/1"), -2 * time.Second, false, true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			earlier := Earlier{Began: time.Now(), Interrupted: !c.answered}
+			w := world{tables: []fakeTable{c.table}, started: time.Now().Add(-c.headStart)}
+			time.Sleep(3300 * time.Millisecond)
+			r, err := new(Inspector).InspectRepeat(t.Context(), w.host("a"), rootTable, nil, earlier)
+			if err != nil || (r.Reason == "") != c.trusted {
+				t.Errorf("%+v: got %+v, %v", c, r, err)
+			}
+		})
 	}
 }
 

@@ -35,6 +35,27 @@ func BlamesRows(err error) bool {
 	return server.Code == codeViolatedConstraint || slices.Contains(valueCodes, server.Code)
 }
 
+// brokenStreamCodes are how a server says that a connection of its own broke off:
+// ATTEMPT_TO_READ_AFTER_EOF, CANNOT_READ_ALL_DATA and CHECKSUM_DOESNT_MATCH.
+var brokenStreamCodes = []proto.Code{32, 33, 40}
+
+// BrokenStream reports whether the server got broken data, from us or from a shard.
+func BrokenStream(err error) bool {
+	server, ok := errors.AsType[*proto.ServerError](err)
+	return ok && slices.Contains(brokenStreamCodes, server.Code)
+}
+
+// Interrupted reports whether the host, or a shard behind it, may have died in
+// the midst of the INSERT that failed with err.
+func Interrupted(err error) bool {
+	server, ok := errors.AsType[*proto.ServerError](err)
+	if !ok || BrokenStream(err) {
+		return true
+	}
+	network := server.Code == proto.CodeNetworkError || server.Code == proto.CodeSocketTimeout
+	return network && !strings.HasPrefix(server.Message, "Connection refused")
+}
+
 // StoredNothing reports whether an INSERT of one block that failed with this
 // error left every table as it was. That takes knowing the table: the same
 // codes can come from a view or a shard, after others have stored the rows.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/chnative/chnative/internal/sqltext"
@@ -17,6 +18,8 @@ type window struct {
 	size, seconds int
 	// parts is the most that one INSERT adds.
 	parts int
+	// local says that the server keeps it in a file of its own, and not in Keeper.
+	local bool
 }
 
 // unlimited stands for any number of partitions.
@@ -62,10 +65,19 @@ func (w window) passed() string {
 	return fmt.Sprintf("later inserts may have pushed the batch out of the deduplication window of %s, which holds %d parts", dotted(w.table), w.size)
 }
 
-// checkWindows returns a reason if a table may have forgotten an INSERT that
-// began at since. If the user may not count the parts since then, only the
-// caller's other INSERTs are known.
-func (r *Report) checkWindows(ctx context.Context, host Host, since time.Time, others int) (string, error) {
+// An Earlier is an INSERT that may have been stored.
+type Earlier struct {
+	Began time.Time
+	// Others counts the INSERTs into the table that the caller has begun since.
+	Others int
+	// Interrupted says that a server may have died in the midst of it.
+	Interrupted bool
+}
+
+// checkWindows returns a reason if a table may have forgotten an INSERT. If the
+// user may not count the parts since then, only the caller's other INSERTs are known.
+func (r *Report) checkWindows(ctx context.Context, host Host, earlier Earlier) (string, error) {
+	since := earlier.Began
 	tables := map[string][]sqltext.Table{}
 	for _, win := range r.windows {
 		// Half, as the repeat has yet to be sent and written.
@@ -80,7 +92,7 @@ func (r *Report) checkWindows(ctx context.Context, host Host, since time.Time, o
 			return "", err
 		}
 		if err != nil {
-			return r.checkCapacity(1 + others), nil
+			return r.checkCapacity(1 + earlier.Others), nil
 		}
 		for _, win := range r.windows {
 			if counts[[2]string{win.server, dotted(win.table)}] > win.size {
@@ -90,3 +102,47 @@ func (r *Report) checkWindows(ctx context.Context, host Host, since time.Time, o
 	}
 	return "", nil
 }
+
+// checkRestarts returns a reason if a server may have died between noting a part
+// in its window and committing it, or the reverse. Keeper does both in one step.
+func (r *Report) checkRestarts(ctx context.Context, host Host, earlier Earlier) (string, error) {
+	byCluster := map[string][]window{}
+	for _, win := range r.windows {
+		if win.local && earlier.Interrupted {
+			byCluster[win.cluster] = append(byCluster[win.cluster], win)
+		}
+	}
+	for cluster, windows := range byCluster {
+		win, err := firstRestarted(ctx, catalog{host, cluster}, windows, earlier.Began)
+		if err != nil {
+			return "", err
+		}
+		if win != nil {
+			return fmt.Sprintf("the server of %s has restarted, and a crash can leave its deduplication window at odds with its parts", dotted(win.table)), nil
+		}
+	}
+	return "", nil
+}
+
+// firstRestarted returns a window whose server may have started after since, or nil.
+func firstRestarted(ctx context.Context, c catalog, windows []window, since time.Time) (*window, error) {
+	for polls := 0; ; polls++ {
+		before := time.Since(since).Seconds()
+		uptimes, err := c.uptimes(ctx)
+		if err != nil {
+			return nil, err
+		}
+		after := time.Since(since).Seconds()
+		windows = slices.DeleteFunc(windows, func(w window) bool { return float64(uptimes[w.server]) >= after })
+		if len(windows) == 0 {
+			return nil, nil
+		}
+		// An uptime is whole seconds, so for a server that was new it takes the next tick to tell.
+		if float64(uptimes[windows[0].server]+1) <= before || polls == maxPolls {
+			return &windows[0], nil
+		}
+		time.Sleep(time.Second / maxPolls)
+	}
+}
+
+const maxPolls = 25

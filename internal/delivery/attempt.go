@@ -100,11 +100,11 @@ func (a *attempt) inspect(ctx context.Context, host dedup.Host, table sqltext.Ta
 	if a.doubt.lacks(host.Address) || s.config.AtLeastOnce {
 		return s.inspector.Inspect(ctx, host, table, columns)
 	}
-	others := 0
+	earlier := dedup.Earlier{Began: a.doubt.began, Interrupted: a.doubt.interrupted}
 	if s.config.MaxInFlight > 1 {
-		others = int(a.number-a.doubt.number) - a.repeats + s.config.MaxInFlight - 1
+		earlier.Others = int(a.number-a.doubt.number) - a.repeats + s.config.MaxInFlight - 1
 	}
-	return s.inspector.InspectRepeat(ctx, host, table, columns, a.doubt.began, others)
+	return s.inspector.InspectRepeat(ctx, host, table, columns, earlier)
 }
 
 // checkRepeat reports what speaks against a repeat, and returns an error if this attempt is one.

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/internal/dedup"
 	"github.com/chnative/chnative/proto"
 )
 
@@ -40,15 +40,8 @@ func (b *backoff) wait(ctx context.Context) bool {
 	}
 }
 
-// cutOffCodes are how a server says that it got a broken stream, from us or from a
-// shard: ATTEMPT_TO_READ_AFTER_EOF, CANNOT_READ_ALL_DATA and CHECKSUM_DOESNT_MATCH.
-var cutOffCodes = []proto.Code{32, 33, 40}
-
 // mayPass reports whether another attempt may do better.
-func mayPass(err error) bool {
-	server, answered := errors.AsType[*proto.ServerError](err)
-	return conn.Temporary(err) || answered && slices.Contains(cutOffCodes, server.Code)
-}
+func mayPass(err error) bool { return conn.Temporary(err) || dedup.BrokenStream(err) }
 
 // answered reports whether err is the server's own.
 func answered(err error) bool {

@@ -1,11 +1,13 @@
 package delivery
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/chnative/chnative/internal/dedup"
+	"github.com/chnative/chnative/internal/transport"
 )
 
 // A doubt is an attempt that may have stored its rows.
@@ -16,6 +18,8 @@ type doubt struct {
 	visits map[string]visit
 	// lacking are the replicas that need a copy of their own, and surely have none.
 	lacking []string
+	// interrupted says that a server may have died in the midst of some attempt.
+	interrupted bool
 }
 
 // A strayError refuses a repeat that would reach other tables than the rows did.
@@ -64,8 +68,11 @@ func (d *doubt) tokenFor(address string, report *dedup.Report) (token string, fo
 // lacks reports whether an INSERT on this host would be its first.
 func (d *doubt) lacks(address string) bool { return d == nil || slices.Contains(d.lacking, address) }
 
-// update takes in the replicas that lacked the rows, and may have got them from a.
+// update takes in a failed attempt, which may have given the rows to replicas that lacked them.
 func (d *doubt) update(a *attempt, f Failure) {
+	if errors.Is(f.Err, transport.ErrOutcomeUnknown) && dedup.Interrupted(f.Err) {
+		d.interrupted = true
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	d.lacking = slices.DeleteFunc(slices.Clone(d.lacking), func(address string) bool {
