@@ -98,9 +98,17 @@ func (p *pool) acquire(ctx context.Context) (*puddle.Resource[*transport.Conn], 
 	if p.open.Err() != nil {
 		return nil, ErrClosed
 	}
+	full := p.users.Add(1) > p.size
+	// The timer below is a tenth of a small query's work. Without an idle
+	// connection, TryAcquire would make one that nobody has asked for.
+	if !full && p.conns.Stat().IdleResources() > 0 {
+		if resource, err := p.conns.TryAcquire(ctx); err == nil {
+			return resource, nil
+		}
+	}
 	limited, cancel := context.WithTimeout(ctx, p.config.AcquireTimeout)
 	defer cancel()
-	if p.users.Add(1) > p.size {
+	if full {
 		p.waited.Add(1)
 		start := time.Now()
 		defer func() { p.waitTime.Add(int64(time.Since(start))) }()

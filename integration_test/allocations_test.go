@@ -19,7 +19,7 @@ func TestAllocations(t *testing.T) {
 		most float64
 		run  func() error
 	}{
-		"a one-row query": {35, func() error {
+		"a one-row query": {30, func() error {
 			return errorOf(chnative.QueryOne[cell[string]](e.ctx, e.client, "SELECT ? AS id, 'a' AS v", 1))
 		}},
 		"a large query":  {rows / 100, func() error { return errorOf(chnative.QueryAll[cell[string]](e.ctx, e.client, query)) }},
