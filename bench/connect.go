@@ -38,8 +38,9 @@ func withClickhouseGo(work func(clickhouse.Conn) uint64) side {
 		conn := must(clickhouse.Open(clickhouseGoOptions(config)))
 		check(conn.Ping(ctx))
 		run := func() uint64 {
-			defer awaitIdle(conn)
-			return work(conn)
+			sum := work(conn)
+			awaitIdle(conn)
+			return sum
 		}
 		return run, func() { check(conn.Close()) }
 	}
@@ -47,7 +48,7 @@ func withClickhouseGo(work func(clickhouse.Conn) uint64) side {
 
 // awaitIdle spares clickhouse-go a dial: it returns a connection to its pool a moment after the query's end.
 func awaitIdle(conn clickhouse.Conn) {
-	for conn.Stats().Open > 0 {
+	for conn.Stats().Idle == 0 {
 		runtime.Gosched()
 	}
 }
