@@ -33,7 +33,7 @@ func (t table[T, C]) structReaders() sides {
 		chGo: t.withChGo(func(client *ch.Client, m mapping[T, C]) uint64 {
 			return t.chGoSumOf(client, m, selectAll)
 		}),
-		clickhouseGo: withClickhouseGo(func(conn clickhouse.Conn) uint64 { return t.sumScannedStructs(conn) }),
+		clickhouseGo: withClickhouseGo(t.sumScannedStructs),
 		clickhouseGoByHand: withClickhouseGo(func(conn clickhouse.Conn) uint64 {
 			return sumScanned(must(conn.Query(t.clickhouseGoContext(), byName)), t.sum)
 		}),
