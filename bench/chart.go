@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,7 +15,7 @@ import (
 type panel struct {
 	title, work, table string
 	link               link
-	// rows is the size of a small cell, whose time is drawn whole. It is 0 for a large one.
+	// rows is the size of a small cell. It is 0 for a large one, which is drawn for a million rows.
 	rows int
 }
 
@@ -27,9 +28,9 @@ var (
 	}
 	wallPanels = []panel{
 		{"Insert 1,000 rows, 30 ms away", "Insert", metrics.name, distant, 1000},
-		{"Ingest a row, 100 ms away", "Ingester", logs.name, overseas, 0},
-		{"Insert a row into a MergeTree", "MergeTree insert", rides.name, loopback, 0},
-		{"Insert a row into four shards", "Sharded MergeTree insert", rides.name, loopback, 0},
+		{"Ingest a million rows, 100 ms away", "Ingester", logs.name, overseas, 0},
+		{"Insert a million rows into a MergeTree", "MergeTree insert", rides.name, loopback, 0},
+		{"Insert a million rows into four shards", "Sharded MergeTree insert", rides.name, loopback, 0},
 	}
 	barColours = map[string]string{ours: "#1a7f5a", chGo: "#8c959f", clickhouseGo: "#c4cad1", clickhouseGoByHand: "#c4cad1"}
 )
@@ -48,9 +49,9 @@ func drawChart(results []result) []byte {
 	height := 64 + panelHeight*len(cpuPanels)
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13" fill="#1f2328">
 <rect width="100%%" height="100%%" fill="white"/>
-<text x="12" y="%d" fill="#59636e">Shorter is better. Each group has its own scale.</text>
+<text x="12" y="%d" fill="#59636e">Shorter is better. Each group has its own scale. All use LZ4. “By hand” lists the fields in Scan or Append.</text>
 `, 2*columnWidth, height, height-10)
-	drawColumn(&svg, 0, "Client CPU for each row", cpuPanels, results, func(s sample) float64 { return s.cpu })
+	drawColumn(&svg, 0, "Client CPU for a million rows", cpuPanels, results, func(s sample) float64 { return s.cpu })
 	drawColumn(&svg, columnWidth, "Wall time", wallPanels, results, func(s sample) float64 { return s.wall })
 	svg.WriteString("</svg>\n")
 	return svg.Bytes()
@@ -76,7 +77,7 @@ func drawColumn(svg *bytes.Buffer, x int, heading string, panels []panel, result
 			length := int(longestBar * value / slowest)
 			fmt.Fprintf(svg, `<text x="%d" y="%d" text-anchor="end">%s</text>`, x+barsLeft-8, y, name)
 			fmt.Fprintf(svg, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`, x+barsLeft, y-13, length, barHeight, barColours[name])
-			fmt.Fprintf(svg, `<text x="%d" y="%d">%s</text>`+"\n", x+barsLeft+length+6, y, duration(value*float64(max(p.rows, 1))))
+			fmt.Fprintf(svg, `<text x="%d" y="%d">%.0f ms</text>`+"\n", x+barsLeft+length+6, y, value*float64(cmp.Or(p.rows, 1e6))/1e6)
 		}
 	}
 }
