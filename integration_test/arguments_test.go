@@ -164,12 +164,21 @@ func TestAnAddressFindsItselfInEveryColumn(t *testing.T) {
 	for _, typ := range []string{"FixedString(16)", "FixedString(39)", "IPv6", "LowCardinality(String)"} {
 		table := e.tableWith("ip "+typ, "MergeTree ORDER BY ip SETTINGS index_granularity = 8")
 		check(t, chnative.Insert(e.ctx, e.client, table, addresses))
-		for _, analyzer := range []int{0, 1} {
-			selects(e, []string{"1"}, "SELECT count() FROM "+table+" t WHERE t.ip = ? SETTINGS max_rows_to_read = 16, enable_analyzer = ?", addresses[77], analyzer)
-		}
+		selects(e, []string{"1"}, "SELECT count() FROM "+table+" t WHERE t.ip = ? SETTINGS max_rows_to_read = 16", addresses[77])
 		e.exec("DELETE FROM "+table+" WHERE ip != ?", net.IP(addresses[77].AsSlice()))
 		e.holds("SELECT count() FROM "+table, "1")
 	}
+}
+
+func TestAUUIDPicksItsShard(t *testing.T) {
+	e := envOn(t, privateServer(t, chtest.Config{Users: []chtest.User{{Name: "old", Password: "o", Profile: "<enable_analyzer>0</enable_analyzer>"}}}))
+	table := e.table("id UUID")
+	e.exec("INSERT INTO "+table, someUUID)
+	query := fmt.Sprintf("SELECT count() FROM remote('%s,%[1]s', %s.%s, cityHash64(id)) WHERE id = ? "+
+		"SETTINGS optimize_skip_unused_shards = 1, force_optimize_skip_unused_shards = 1", e.config.Hosts[0], e.config.Database, table)
+	selects(e, []string{"1"}, query, someUUID)
+	selects(e, []string{"1"}, query+", enable_analyzer = 0", someUUID)
+	selects(e.with(t, func(c *chnative.Config) { c.User, c.Password = "old", "o" }), []string{"1"}, query, someUUID)
 }
 
 func TestSetsOfTuples(t *testing.T) {
@@ -236,6 +245,33 @@ func TestAssignedArgumentsAreChecked(t *testing.T) {
 		is(e, exec("ALTER TABLE missing UPDATE n = ? WHERE 1", 1), proto.CodeUnknownTable)
 	})
 
+	e.run("however it is written", func(e *env) {
+		for _, statement := range []string{
+			"INSERT INTO %s (price) SELECT (?)",
+			"insert into table %s (price) (select distinct ? p)",
+			"INSERT INTO %s (price) WITH 1 AS one SELECT /* a */ ? FROM numbers(one)",
+			"INSERT INTO %s (price, s) SELECT ? AS p, toString(p) WHERE toTypeName(p) = 'Float64'",
+			"INSERT INTO %s (price) SELECT ? `p` FROM numbers(2) GROUP BY p",
+			"INSERT INTO %s (price) SELECT {p:Float64}",
+			"INSERT INTO %s (price, at) VALUES ((?), now())",
+			"INSERT INTO %s (price, at) VALUES (@p, DEFAULT)",
+		} {
+			table := e.table(assignedColumns)
+			var value any = 19.99
+			if !strings.Contains(statement, "?") {
+				value = sql.Named("p", value)
+			}
+			e.exec(fmt.Sprintf(statement, table), value)
+			e.holds("SELECT price FROM "+table+" -- "+statement, "19.99")
+		}
+	})
+	e.run("lists", func(e *env) {
+		table := e.table("a Array(Decimal(9, 2)), t Tuple(UInt8, String), d Dynamic")
+		insert := "INSERT INTO " + table + " VALUES ((?, ?), (?, ?), (?, ?))"
+		e.exec(insert, 19.99, 1, 2, "a", 3, "b")
+		fails(e, e.client.Exec(e.ctx, insert, 19.99, 1, 300, "a", 3, "b"), "out of range")
+		e.holds("SELECT * FROM "+table, "[19.99,1]\t(2,'a')\t(3,'b')")
+	})
 	e.run("with few grants", func(e *env) {
 		admin := envOn(e.T, privateServer(e.T, chtest.Config{Users: []chtest.User{
 			{Name: "updater", Password: "u", Grants: []string{"GRANT ALTER UPDATE(price, n, at), SELECT(id) ON default.prices"}},

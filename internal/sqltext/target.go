@@ -28,6 +28,8 @@ type Assignment struct {
 	Span
 	// Value is nil for any other expression, which only a view's parameter can have.
 	Value *Term
+	// Alias is the name, as SQL, by which the rest of a query may use the value. Span then includes it.
+	Alias string
 }
 
 // A Term is a placeholder, NULL, or a list of terms in round brackets, which is
@@ -213,8 +215,11 @@ func (o *Outline) selectList(i int, mentions map[string]int) (list []Assignment,
 		case o.isWildcard(i):
 			wild = true
 			counted = len(list)
-		case o.at(i).placeholder >= 0 && o.isUnusedAlias(i+1, end, mentions):
-			list = append(list, Assignment{Position: position, Span: o.span(i, i+1), Value: o.term(i, i+1, 0)})
+		default:
+			if a, ok := o.selected(i, end, mentions); ok {
+				a.Position = position
+				list = append(list, a)
+			}
 		}
 		if o.at(end).Is(",") {
 			i = end + 1
@@ -250,11 +255,35 @@ func (o *Outline) isWildcard(i int) bool {
 	return o.at(i).Is("*") || o.at(i).IsAny("COLUMNS", "untuple") && o.at(i+1).Is("(")
 }
 
-// isUnusedAlias reports whether the nodes from first up to end are none, or an
-// alias that nothing refers to, so that the value's type matters nowhere else.
-func (o *Outline) isUnusedAlias(first, end int, mentions map[string]int) bool {
-	if o.at(first).Is("AS") {
-		first++
+// selected reads the column from node first up to end, if it is a placeholder with at most an alias.
+func (o *Outline) selected(first, end int, mentions map[string]int) (a Assignment, ok bool) {
+	i := o.ungrouped(first)
+	if o.at(i).placeholder < 0 {
+		return a, false
 	}
-	return first == end || first+1 == end && o.at(first).IsName() && mentions[o.at(first).Value()] == 0
+	alias := o.after(first)
+	a = Assignment{Span: o.span(first, alias), Value: o.term(i, i+1, 0)}
+	if o.at(alias).Is("AS") {
+		alias++
+	}
+	if alias == end {
+		return a, true
+	}
+	if mentions[o.at(alias).Value()] > 0 {
+		a.Span = o.span(first, end)
+		a.Alias = o.at(alias).Text
+	}
+	return a, alias+1 == end && o.at(alias).IsName()
+}
+
+// ungrouped returns the one node within the round brackets that start at node i, or else i.
+func (o *Outline) ungrouped(i int) int {
+	depth := 0
+	for o.at(i + depth).Is("(") {
+		depth++
+	}
+	if o.at(i).partner == i+2*depth {
+		return i + depth
+	}
+	return i
 }

@@ -36,7 +36,7 @@ type Era uint8
 // The eras.
 const (
 	Current        Era = iota
-	BeforeAnalyzer     // which may not take a column's type for a constant
+	BeforeAnalyzer     // which skips no shard by a constant that depends on a column's type
 	BeforeDate32       // which may also lack DateTime64, Bool and the wide integers
 )
 

@@ -192,6 +192,9 @@ func (b *binder) assigned(kind sqltext.TargetKind, a sqltext.Assignment, column 
 	if a.Value == nil {
 		return b.passedExpression(a.Span, column.Type)
 	}
+	if !isValueOf(*a.Value, column.Type) {
+		return nil, nil
+	}
 	given, err := b.term(*a.Value, column.Type)
 	if err != nil {
 		return nil, err
@@ -207,10 +210,23 @@ func (b *binder) assigned(kind sqltext.TargetKind, a sqltext.Assignment, column 
 	if err != nil {
 		return nil, err
 	}
-	if kind == sqltext.Called {
+	switch {
+	case kind == sqltext.Called:
 		return appendApart(nil, value.AppendPassed)
+	case a.Alias != "":
+		return b.aliased(a, value)
 	}
 	return appendApart(nil, value.AppendSQL)
+}
+
+// aliased gives the column its converted value, and the rest of the query the argument as it is.
+func (b *binder) aliased(a sqltext.Assignment, value *sqlvalue.Value) ([]byte, error) {
+	out, err := appendApart([]byte(" tupleElement(tuple("), value.AppendSQL)
+	if err != nil {
+		return nil, err
+	}
+	out, err = b.appendBound(append(out, ','), b.placeholders[a.Value.Placeholder].Span)
+	return fmt.Appendf(out, " AS %s), 1) ", a.Alias), err
 }
 
 // passedExpression keeps the instant of a time that a view's argument computes,
@@ -226,6 +242,13 @@ func (b *binder) passedExpression(span sqltext.Span, t *native.Type) ([]byte, er
 	}
 	zone := sqltext.AppendString(nil, cmp.Or(t.Zone, b.session.TimeZone))
 	return fmt.Appendf(out, ", %d, %s), %[1]d)", t.Scale, zone), nil
+}
+
+// isValueOf reports whether a term is one value of type t. For a Dynamic, say,
+// a list stays the tuple that the server takes it for.
+func isValueOf(term sqltext.Term, t *native.Type) bool {
+	kind := t.Base().Kind
+	return len(term.List) <= 1 || kind == native.KindArray || kind == native.KindTuple
 }
 
 // term returns the Go value that a term stands for in a column of type t. For an

@@ -51,6 +51,9 @@ func (b *binder) connect() error {
 	b.session = session
 	server := b.conn.Server()
 	b.era = sqlvalue.EraOf(server.Major, server.Minor)
+	if b.conn.AnalyzerOff(b.SQL, b.options.Settings) {
+		b.era = max(b.era, sqlvalue.BeforeAnalyzer)
+	}
 	return nil
 }
 

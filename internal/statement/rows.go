@@ -74,9 +74,9 @@ func (b *binder) valueRows() ([]rowcodec.Row, error) {
 	values := make([]any, 0, len(b.args))
 	for r, tuple := range b.values.tuples {
 		for _, c := range tuple {
-			value, err := b.value(c.placeholder)
+			value, err := b.value(c.term.Placeholder)
 			if err != nil {
-				return nil, b.blame(c.placeholder, err)
+				return nil, b.blame(c.term.Placeholder, err)
 			}
 			values = append(values, value)
 		}

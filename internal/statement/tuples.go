@@ -18,16 +18,19 @@ type valuesClause struct {
 	tuples [][]cell
 	// settings is a SETTINGS clause after the tuples.
 	settings sqltext.Span
-	// Some, or all, of the cells are a placeholder and nothing else.
-	someBare, allBare bool
+	// someTerm says that a cell has a term, and allBare that each is a placeholder and nothing else.
+	someTerm, allBare bool
 	// byColumn says that there is one tuple, of placeholders and lists of them.
 	byColumn bool
 }
 
 type cell struct {
 	sqltext.Span
-	placeholder int // or -1 for an expression
+	term *sqltext.Term // nil for any other expression
 }
+
+// isBare reports whether the cell is a placeholder and nothing else.
+func (c cell) isBare() bool { return c.term != nil && c.term.Placeholder >= 0 }
 
 func (s *Statement) valuesClause() *valuesClause {
 	if s.values != nil {
@@ -42,20 +45,27 @@ func (s *Statement) valuesClause() *valuesClause {
 	for _, row := range rows {
 		tuple := make([]cell, len(row))
 		for column, span := range row {
-			tuple[column] = cell{span, -1}
-			if i, end := s.within(span); end == i+1 && s.placeholders[i].Span == span {
-				tuple[column].placeholder = i
-				v.someBare = true
-			} else {
-				v.allBare = false
-			}
+			c := cell{span, s.term(span)}
+			v.someTerm = v.someTerm || c.term != nil
+			v.allBare = v.allBare && c.isBare()
+			tuple[column] = c
 		}
 		v.tuples = append(v.tuples, tuple)
 	}
-	v.byColumn = !v.allBare && len(rows) == 1 &&
-		!slices.ContainsFunc(rows[0], func(span sqltext.Span) bool { return s.outlined().Term(span) == nil })
+	v.byColumn = !v.allBare && len(rows) == 1 && !slices.ContainsFunc(v.tuples[0], func(c cell) bool { return c.term == nil })
 	s.values = v
 	return v
+}
+
+// term spares the usual statement, whose cells are all bare, an outline.
+func (s *Statement) term(span sqltext.Span) *sqltext.Term {
+	switch i, end := s.within(span); {
+	case end == i+1 && s.placeholders[i].Span == span:
+		return &sqltext.Term{Placeholder: i}
+	case s.SQL[span.Pos] == '(' && len(s.placeholders) > 0:
+		return s.outlined().Term(span)
+	}
+	return nil
 }
 
 // takeTuples is for an INSERT with placeholders in or around its VALUES.
@@ -95,7 +105,7 @@ func (s *Statement) fitsColumns(args []any) bool {
 	}
 	for column, c := range tuple {
 		kind := reflect.ValueOf(args[column]).Kind()
-		if c.placeholder < 0 && kind != reflect.Slice && kind != reflect.Array {
+		if !c.isBare() && kind != reflect.Slice && kind != reflect.Array {
 			return false
 		}
 	}
@@ -136,9 +146,9 @@ type tupleText struct {
 	rows     []byte
 }
 
-// start asks for the columns, if the statement has a bare placeholder.
+// start asks for the columns, if a cell is to be converted for one.
 func (t *tupleText) start(b *binder) (err error) {
-	if t.head, err = b.head(); err != nil || !b.values.someBare {
+	if t.head, err = b.head(); err != nil || !b.values.someTerm {
 		return err
 	}
 	described, err := insert.DescribeInsert(b.ctx, b.conn, t.head, *b.options, 0)
@@ -152,7 +162,7 @@ func (t *tupleText) start(b *binder) (err error) {
 			return fmt.Errorf("row %d has %d values for %d columns", r, len(tuple), len(fields))
 		}
 		for column, c := range tuple {
-			t.asSelect = t.asSelect || c.placeholder >= 0 && sqlvalue.Guessed(fields[column].Column.Type())
+			t.asSelect = t.asSelect || c.term != nil && sqlvalue.Guessed(fields[column].Column.Type())
 		}
 	}
 	return nil
@@ -193,15 +203,16 @@ func (t *tupleText) add(b *binder) (err error) {
 }
 
 func (t *tupleText) appendCell(out []byte, b *binder, c cell, column int) ([]byte, error) {
-	if c.placeholder < 0 && !t.asSelect {
+	converted := c.term != nil && isValueOf(*c.term, t.target.Header.Fields[column].Column.Type())
+	if !converted && !t.asSelect {
 		return b.appendBound(out, c.Span)
 	}
 	f := t.target.Header.Fields[column]
-	if c.placeholder < 0 {
+	if !converted {
 		out, err := b.appendBound(append(out, "CAST("...), c.Span)
 		return append(sqltext.AppendString(append(out, ", "...), f.Column.Type().String()), ')'), err
 	}
-	given, err := b.value(c.placeholder)
+	given, err := b.term(*c.term, f.Column.Type())
 	if err != nil {
 		return nil, err
 	}

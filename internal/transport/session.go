@@ -23,10 +23,13 @@ const (
 	settingBinaryInput    = "input_format_native_decode_types_in_binary_format"
 	settingReceiveTimeout = "receive_timeout"
 	settingPollInterval   = "poll_interval"
+	settingAnalyzer       = "allow_experimental_analyzer"
+	settingAnalyzerAlias  = "enable_analyzer"
 )
 
 var watchedSettings = []string{
 	settingTimeZone, settingEscapedDots, settingBinaryOutput, settingBinaryInput, settingReceiveTimeout, settingPollInterval,
+	settingAnalyzer,
 }
 
 // noteSession records what a SET, a USE or a temporary table has done.
@@ -94,6 +97,16 @@ func (c *Conn) inForce(name, sql string, settings Settings) string {
 func (c *Conn) isOn(name, sql string, settings Settings) bool {
 	value := c.inForce(name, sql, settings)
 	return value == "1" || strings.EqualFold(value, "true")
+}
+
+// AnalyzerOff reports whether a statement is known to run without the analyzer
+// that is the default since 24.3. c must be connected.
+func (c *Conn) AnalyzerOff(sql string, settings Settings) bool {
+	value, given := c.Setting(settingAnalyzerAlias, sql, settings)
+	if !given {
+		value = c.inForce(settingAnalyzer, sql, settings)
+	}
+	return value == "0" || strings.EqualFold(value, "false")
 }
 
 // seconds returns a watched setting that is a time, but no more than the server's default.
