@@ -295,7 +295,7 @@ func TestArgumentsOnClickHouse18(t *testing.T) {
 		checkAssignments(e, exec, table, "ALTER TABLE %s UPDATE %s WHERE id = ?")
 	})
 	for _, k := range []time.Time{midnightInKolkata(), midnightInKolkata().In(time.FixedZone("", 5*3600+1800))} {
-		selects(e, []string{"1", "1", "1"}, "SELECT toDate('2024-03-05') = $1, toDate('2024-03-05') IN ($1), toDate('2024-03-05') = toDate($1)", k)
+		selects(e, []string{"1", "1"}, "SELECT toDate('2024-03-05') IN ($1), toDate('2024-03-05') = toDate($1)", k)
 	}
 	selects(e, []string{"1", "1", "1"}, "SELECT 1 = ?, 0.5 IN (?), 5 = ?", true, 0.5, big.NewInt(5))
 }

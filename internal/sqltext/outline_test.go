@@ -95,7 +95,7 @@ var targets = map[string]string{
 	"SELECT f(a = $1) FROM db.v(a = $2, b = $3 - 1)":                                                    "db.v: a=$2 b=$3 - 1",
 	"INSERT INTO t (a, b, c) SELECT $1 AS a, f($2), $3 c FROM (SELECT $4)":                              "t: 0=$1 2=$3",
 	"INSERT INTO t SELECT $1 AS a, $2 FROM s WHERE x = a":                                               "t: 0=$1 AS a 1=$2",
-	"INSERT INTO t SELECT (($1)) AS x, ($2, $3), ($4) + 1":                                                 "t: 0=(($1))",
+	"INSERT INTO t SELECT (($1)) AS x, ($2, $3), ($4) + 1":                                              "t: 0=(($1))",
 	"INSERT INTO t SELECT $1, s.* EXCEPT (a), $2, COLUMNS('x'), $3, 1 FROM s":                           "t: 0=$1 -2=$3",
 	"INSERT INTO t (SELECT $1) UNION ALL (SELECT DISTINCT $2) UNION ALL SELECT $3":                      "t: 0=$1 0=$2 0=$3",
 	"INSERT INTO t WITH (SELECT $1) AS x, y AS (SELECT $2) SELECT format('{}', x), limit, $3":           "t: 2=$3",
