@@ -28,8 +28,8 @@ func (g Guard) Apply(o *transport.Options) { transport.WithValue(g).Apply(o) }
 // strictTypes make the server refuse a block whose types are not the table's,
 // where it would cast the values and turn NULLs into zeros.
 var strictTypes = transport.Settings{
-	"input_format_native_allow_types_conversion": 0,
-	"input_format_null_as_default":               0,
+	transport.StrictTypes:          0,
+	"input_format_null_as_default": 0,
 }
 
 var errPanicked = errors.New("the insert was abandoned")
@@ -137,7 +137,7 @@ func (s *sender) start(ctx context.Context, lease Lease, first *native.Block) (e
 	sql := s.statement.sql(namesOf(first))
 	oneTrip := false
 	// A wrapper may have changed the block since it was encoded.
-	if described != nil && s.expect.OneTrip && !lacks && described.hasColumnsOf(first) {
+	if described != nil && s.expect.OneTrip && !lacks && described.hasColumnsOf(first) && s.cheapToCheck(first) {
 		if oneTrip, err = s.serverChecksTypes(ctx, sql); err != nil {
 			return err
 		}
@@ -178,6 +178,15 @@ func (s *sender) askGuard(ctx context.Context) (err error) {
 	settings, err := guard(ctx, s.conn, table)
 	settings.Apply(&s.options)
 	return err
+}
+
+// maxUncompressedBytes is the largest block that is sent in one trip without
+// compression. Such a block needs checksummed frames, which for a larger one
+// cost more than a trip on the fast links where compression is turned off.
+const maxUncompressedBytes = 1 << 20
+
+func (s *sender) cheapToCheck(first *native.Block) bool {
+	return s.conn.Compresses() || !s.expect.Several && first.Size() <= maxUncompressedBytes
 }
 
 // serverChecksTypes reports whether a block of stale types would be refused.

@@ -118,8 +118,11 @@ const StrictTypes = "input_format_native_allow_types_conversion"
 // a type in the middle of a block, and then looks for the next packet in what
 // is left of it. Frames keep it from reading the rows' own bytes as packets.
 func (x *exchange) needsFrames() bool {
-	return x.conn.dialer.config.Compression != compress.None || x.options.Defaults[StrictTypes] != nil
+	return x.conn.Compresses() || x.options.Defaults[StrictTypes] != nil
 }
+
+// Compresses reports whether blocks are sent compressed.
+func (c *Conn) Compresses() bool { return c.dialer.config.Compression != compress.None }
 
 // announce gives the statement its id, tells the observers, and returns the packet.
 func (x *exchange) announce(settings []packet.Setting) (packet.Query, error) {
