@@ -12,11 +12,7 @@ import (
 	"github.com/chnative/chnative/native"
 )
 
-const (
-	sampleRows = 200
-	// monthEdges counts the first and the last seconds of all the months that a DateTime reaches.
-	monthEdges = 2 * 12 * (2106 - 1970)
-)
+const sampleRows = 200
 
 // compareWithServer has the server compute the key for sample rows. Hashes of some
 // types have changed between versions, and its time zone data may not be ours.
@@ -41,19 +37,21 @@ func (k *key) compareWithServer(ctx context.Context, q chnative.Querier, text st
 }
 
 // sample returns rows for the key's columns: all bits clear, all bits set, and then random ones.
-// Random times would not show that a zone's rules differ by an hour, so the edges of months follow.
+// Random times would not show that a zone's rules differ by an hour, so its edges follow.
 func (k *key) sample() *native.Block {
 	rows := sampleRows
-	if len(k.zones) > 0 {
-		rows += monthEdges
+	edges := map[string][]uint32{}
+	for name, zone := range k.zones {
+		edges[name] = edgesOf(zone)
+		rows = max(rows, sampleRows+len(edges[name]))
 	}
 	random := rand.NewChaCha8([32]byte{})
 	block := new(native.Block)
 	for _, column := range k.columns {
 		values := native.NewColumn(column.Type)
 		for row := range rows {
-			if zone := k.zones[column.Name]; zone != nil && row >= sampleRows {
-				appendBytes(values, monthEdge(row-sampleRows, zone))
+			if times := edges[column.Name]; row >= sampleRows && row-sampleRows < len(times) {
+				appendBytes(values, binary.LittleEndian.AppendUint32(nil, times[row-sampleRows]))
 			} else {
 				appendSample(values, row%sampleRows, random)
 			}
@@ -88,10 +86,21 @@ func appendSample(column native.Column, row int, random *rand.ChaCha8) {
 	appendBytes(column, value)
 }
 
-// monthEdge returns a DateTime: in turn the first second of a month, and the one before it.
-func monthEdge(index int, zone *time.Location) []byte {
-	edge := time.Date(1970, time.February+time.Month(index/2), 1, 0, 0, -(index % 2), 0, zone)
-	return binary.LittleEndian.AppendUint32(nil, uint32(edge.Unix()))
+// edgesOf returns the seconds on both sides of each new month and each change of the clocks that a
+// DateTime reaches. Where the clocks go back across midnight, the server stays in the new day.
+func edgesOf(zone *time.Location) []uint32 {
+	var edges []uint32
+	add := func(t time.Time) { edges = append(edges, uint32(t.Unix()-1), uint32(t.Unix())) }
+	for month := time.Date(1970, time.February, 1, 0, 0, 0, 0, zone); month.Year() < 2106; {
+		add(month)
+		middle := month.AddDate(0, 0, 14)
+		next := time.Date(middle.Year(), middle.Month()+1, 1, 0, 0, 0, 0, zone)
+		if _, change := month.ZoneBounds(); change.After(month) && change.Before(next) {
+			add(change)
+		}
+		month = next
+	}
+	return edges
 }
 
 func appendBytes(column native.Column, value []byte) {

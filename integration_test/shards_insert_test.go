@@ -170,6 +170,10 @@ func testIndirectInserts(f *farm) {
 	table, local := f.sharded("id UInt64, k UInt64 MATERIALIZED id", "Memory", "weighted", "k")
 	arrives(f, table, local, "column k is MATERIALIZED")
 
+	// Until 2011 these clocks went back from 00:01 to 23:01, and the server's day did not.
+	table, _ = f.sharded("at DateTime('America/St_Johns')", "Memory", "weighted", "toYYYYMMDD(at)")
+	f.isIndirect(table, "computes it differently")
+
 	table, local = f.sharded("id Int64", "Memory", "weighted", "id % 11")
 	arrives(f, table, local, "Int64 is not supported")
 

@@ -15,7 +15,7 @@ var keyColumns = []struct{ name, typ, value string }{
 	{"flag", "Bool", "r % 2"},
 	{"e8", "Enum8('a' = -3, 'b' = 1, 'c' = 100)", "['a', 'b', 'c'][r % 3 + 1]"},
 	{"e16", "Enum16('a' = -300, 'b' = 1, 'c' = 1000)", "['a', 'b', 'c'][r % 3 + 1]"},
-	{"d", "Date", "toUInt16(r)"}, {"dt", "DateTime", "toUInt32(r)"}, {"dtz", "DateTime('America/St_Johns')", "toUInt32(r)"},
+	{"d", "Date", "toUInt16(r)"}, {"dt", "DateTime", "toUInt32(r)"}, {"dtz", "DateTime('America/New_York')", "toUInt32(r)"},
 	{"f32", "Float32", "toInt32(r) / 7"}, {"f64", "Float64", "toInt64(r) / 7"},
 	{"d32", "Date32", "toDate32('1970-01-01') + toInt16(r) % 20000"}, {"dt64", "DateTime64(3)", "toInt32(r) / 7"},
 	{"s", "String", "text"}, {"fs", "FixedString(5)", "substring(text, 1, 5)"}, {"fs8", "FixedString(8)", "substring(text, 1, 8)"},
