@@ -21,7 +21,9 @@ type queuedBatch[T any] struct {
 	first       int64
 	submissions []submission
 	// shared says that some row could not be copied in full, and so cannot be encoded again.
-	shared, restored bool
+	shared bool
+	// restored says that the rows have got back what only the block held.
+	restored bool
 	// share is how many batches it counts as. It goes on growing while it has to wait.
 	share int
 	// maxRows and maxBytes are what its share allows.

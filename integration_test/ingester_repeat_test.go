@@ -222,6 +222,7 @@ func TestRetryForStartsAtTheFirstFailure(t *testing.T) {
 func TestIngesterOnShards(t *testing.T) {
 	t.Parallel()
 	cluster := chtest.NewCluster(t, chtest.ClusterConfig{Users: []chtest.User{
+		{Name: "narrow", Grants: []string{"GRANT INSERT ON default.viewed", "GRANT INSERT ON default.alone", "GRANT INSERT(n) ON default.stamped"}},
 		{Name: "hasty", Profile: "<async_insert>1</async_insert><wait_for_async_insert>0</wait_for_async_insert>" +
 			"<async_insert_use_adaptive_busy_timeout>0</async_insert_use_adaptive_busy_timeout>"},
 	}})
@@ -257,6 +258,26 @@ func TestIngesterOnShards(t *testing.T) {
 		check(e, ingest(e, in, 1))
 		e.hasOnce(table, 1)
 		equal(e, handedBack[int](ingest(e, in, 100)), []int{100})
+	})
+	e.run("what the grants hide counts against a repeat", func(e *env) {
+		e.http("CREATE TABLE alone (n UInt64) ENGINE = " + deduplicatingEngine)
+		e.http("CREATE TABLE viewed AS alone")
+		e.http("CREATE MATERIALIZED VIEW unseen ENGINE = Memory SQL SECURITY NONE AS SELECT n FROM viewed")
+		e.http("CREATE TABLE stamped (n UInt64, at DateTime64(9) DEFAULT now64(9)) ENGINE = MergeTree PARTITION BY at ORDER BY n " +
+			"SETTINGS non_replicated_deduplication_window = 1000")
+		narrow, s := e.sabotaged(func(c *chnative.Config) { c.User = "narrow" })
+		for table, reason := range map[string]string{"alone": "", "viewed": "GRANT SHOW TABLES ON default.unseen", "stamped": "partition key"} {
+			in := ingester[int](narrow, table, chnative.IngesterConfig{})
+			s.next.Store(lostReply())
+			if err := ingest(e, in, 1); reason == "" {
+				check(e, err)
+				equal(e, in.Stats().Retries, 1)
+			} else {
+				fails(e, err, reason)
+			}
+			e.hasOnce(table, 1)
+		}
+		e.hasOnce("unseen", 1)
 	})
 	e.run("a shard lacks the table", func(e *env) {
 		shards(e, "lacking", cluster.Nodes[:3]...)

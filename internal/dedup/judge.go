@@ -187,7 +187,7 @@ func (w *walk) visitMergeTree(p place, t *table, rows flow) string {
 	}
 	if t.partitionKey != "" {
 		win.parts = p.maxPartitions()
-		if rows.varies(tokenize(t.partitionKey)) {
+		if rows.keyVaries(t, t.partitionKey) {
 			w.noRepeat("the partition key of %s, %s, depends on a value that the server may compute differently for a repeat", name, t.partitionKey)
 		}
 	}
@@ -252,7 +252,7 @@ func (w *walk) visitShards(p place, t *table, rows flow) string {
 	case len(identities) > len(weights) && !(fanout && len(identities) == len(behind.replicas)):
 		w.noRepeat("%s may send a repeat to another replica, and the replicas of %s are not known to be one Replicated table%s",
 			name, dotted(d.table), because(behind.extras.hidden[keeperPaths]))
-	case len(weights) > 1 && (d.shardingKey == "" || rows.varies(tokenize(d.shardingKey))):
+	case len(weights) > 1 && (d.shardingKey == "" || rows.keyVaries(t, d.shardingKey)):
 		w.noRepeat("the sharding key of %s, %s, may send a repeat to other shards", name, cmp.Or(d.shardingKey, "which is absent"))
 	}
 	return fmt.Sprintf("shards(%q %v %s)", d.shardingKey, weights, slices.Sorted(maps.Keys(identities)))

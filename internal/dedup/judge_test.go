@@ -68,6 +68,7 @@ func TestReports(t *testing.T) {
 		"diamond":             {world: world{tables: tables{null, viewOf("t", "a"), viewOf("t", "b"), viewOf("a", "b"), deduplicating("a"), deduplicating("b")}}, token: true},
 		"diamond, 23.8":       {world: world{major: 23, minor: 8, tables: tables{null, viewOf("t", "a"), viewOf("t", "b"), viewOf("a", "b"), deduplicating("a"), deduplicating("b")}}, reason: "two paths"},
 		"partition by now":    {world: world{tables: tables{deduplicating("t").partitionedBy("day")}}, reason: "partition key of db.t", token: true},
+		"partition hidden":    {world: world{tables: tables{deduplicating("t").partitionedBy("toDate(unseen)")}}, reason: "partition key of db.t", token: true},
 		"partition given":     {world: world{tables: tables{deduplicating("t").partitionedBy("day")}}, columns: []string{"at"}, token: true},
 		"many partitions":     {world: world{tables: tables{deduplicating("t").partitionedBy("n")}, settings: map[string]string{"max_partitions_per_insert_block": "1001"}}, reason: "holds 1000 parts", token: true},
 		"any partitions":      {world: world{tables: tables{deduplicating("t").partitionedBy("n")}, settings: map[string]string{"max_partitions_per_insert_block": "0"}}, reason: "no limit", token: true},

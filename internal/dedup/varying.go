@@ -60,6 +60,25 @@ func (f flow) varies(expression []sqltext.Token) bool {
 	return false
 }
 
+// keyVaries is varies for a key of t. A column that the user's grants hide may have any DEFAULT.
+func (f flow) keyVaries(t *table, key string) bool {
+	tokens := tokenize(key)
+	for i, token := range tokens {
+		called := i+1 < len(tokens) && tokens[i+1].Is("(")
+		element := i > 0 && tokens[i-1].Is(".")
+		if !token.IsName() || called || element || slices.ContainsFunc(operatorWords, token.Is) {
+			continue
+		}
+		name := token.Value()
+		if !slices.ContainsFunc(t.columns, func(c column) bool { return c.name == name || strings.HasPrefix(c.name, name+".") }) {
+			return true
+		}
+	}
+	return f.varies(tokens)
+}
+
+var operatorWords = []string{"AND", "OR", "NOT", "IN", "IS", "NULL", "LIKE", "ILIKE", "AS", "TRUE", "FALSE"}
+
 // withDefaults returns the rows once t has computed the columns that they lack.
 func (f flow) withDefaults(t *table) flow {
 	out := flow{given: map[string]bool{}, varying: maps.Clone(f.varying), allVary: f.allVary}

@@ -30,11 +30,16 @@ type job struct {
 	doubt *doubt
 	// repeats counts the attempts since then, and strays those that met other tables.
 	repeats, strays int
+	// reencoded counts how often the rows have followed a change of the table.
+	reencoded int
 }
 
 // maxStrays is how often a repeat looks for the host that it needs. Waiting for
 // that host to come back would hold up all later batches, which another can take.
 const maxStrays = 6
+
+// maxReencoded ends the chase where hosts disagree about the table.
+const maxReencoded = 4
 
 const codeSettingConstraint proto.Code = 452
 
@@ -205,9 +210,10 @@ func (j *job) followTable(ctx context.Context, refusal error) ([]Failure, error)
 	}
 	s.inspector.Forget()
 	s.config.OnChange(fresh)
-	if fresh.Equal(j.Description) || j.batch.Encode == nil {
+	if fresh.Equal(j.Description) || j.batch.Encode == nil || j.reencoded == maxReencoded {
 		// Without a description, the block goes in only if no value could change.
-		j.Description, j.OneTrip = nil, false
+		j.Description = nil
+		j.OneTrip = false
 		return nil, nil
 	}
 	encoded, lost := j.batch.Encode(fresh, j.rows)
@@ -219,6 +225,7 @@ func (j *job) followTable(ctx context.Context, refusal error) ([]Failure, error)
 		j.token = rand.Text()
 	}
 	j.Encoded = encoded
+	j.reencoded++
 	return lost, nil
 }
 
