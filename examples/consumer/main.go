@@ -38,7 +38,7 @@ func run(ctx context.Context, dsn string) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer os.RemoveAll(dir) //nolint:errcheck // a temporary folder
 	log := filepath.Join(dir, "log")
 	if err := os.WriteFile(log, []byte(strings.Repeat("a message\n", 50_000)), 0o600); err != nil {
 		return err
@@ -96,7 +96,7 @@ func submit(ctx context.Context, log string, messages *chnative.Ingester[message
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer file.Close() //nolint:errcheck // it was only read
 	if _, err := file.Seek(offset, io.SeekStart); err != nil {
 		return err
 	}

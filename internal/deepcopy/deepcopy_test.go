@@ -94,7 +94,7 @@ func TestACopyOutlivesTheReuseOfEveryBuffer(t *testing.T) {
 func TestLiveValuesAreKept(t *testing.T) {
 	type counter struct {
 		sync.Mutex
-		n map[string]int
+		N map[string]int
 	}
 	type row struct {
 		Values  iter.Seq[int]

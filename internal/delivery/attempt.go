@@ -57,8 +57,8 @@ func (a *attempt) guard(ctx context.Context, c *transport.Conn, table sqltext.Ta
 	}
 	host := dedup.Host{
 		Address: c.Address(),
-		Major:   int(c.Server().Major),
-		Minor:   int(c.Server().Minor),
+		Major:   c.Server().Major,
+		Minor:   c.Server().Minor,
 		Query: func(ctx context.Context, sql string) ([][]string, error) {
 			return s.table.Query(ctx, c, sql)
 		},
