@@ -97,6 +97,17 @@ func TestSQLScanWrapperFromManyGoroutines(t *testing.T) {
 	group.Wait()
 }
 
+func TestSQLScanWrapperTellsEqualValuesApart(t *testing.T) {
+	e := newEnv(t)
+	var one, two int
+	var day, instant string
+	var number, days chnative.Variant
+	var pairs []chnative.Pair
+	check(t, e.db.QueryRow("SELECT ''::Enum8('' = 1), ''::Enum8('' = 2), toDate(0), toDateTime(0, 'UTC'), materialize(0::Int64)::Dynamic, materialize(toIntervalDay(0))::Dynamic, map('b', 1, 'a', 2)").Scan(
+		sqldriver.Scan(&one), sqldriver.Scan(&two), sqldriver.Scan(&day), sqldriver.Scan(&instant), sqldriver.Scan(&number), sqldriver.Scan(&days), sqldriver.Scan(&pairs)))
+	equal(t, fmt.Sprintln(one, two, day, instant, number.Type, days.Type, pairs), "1 2 1970-01-01 1970-01-01T00:00:00Z Int64 IntervalDay [{b 1} {a 2}]\n")
+}
+
 func TestSQLColumnTypes(t *testing.T) {
 	e := newEnv(t)
 	rows := must(e.db.Query("SELECT toUInt8(1) a, toLowCardinality(toNullable('')) b, toFixedString('', 3) c, toDecimal64(1, 2) d, now64(6, 'UTC') e, [toDate(1)] f, [[toDecimal32(1, 3)]] g WHERE 0"))

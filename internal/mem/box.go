@@ -1,7 +1,6 @@
 package mem
 
 import (
-	"math"
 	"reflect"
 	"unsafe"
 )
@@ -159,22 +158,5 @@ func pointerAt(pointer any, p unsafe.Pointer) any {
 }
 
 // SameBox reports whether a and b are copies of one interface value, rather than merely equal.
-// Where interfaces cannot be looked into, it compares what they refer to, or else their contents.
-func SameBox(a, b any) bool {
-	if interfacesAreBoxes {
-		return *boxOf(&a) == *boxOf(&b)
-	}
-	x, y := reflect.ValueOf(a), reflect.ValueOf(b)
-	if !x.IsValid() || !y.IsValid() || x.Type() != y.Type() {
-		return a == nil && b == nil
-	}
-	switch x.Kind() {
-	case reflect.Slice:
-		return x.UnsafePointer() == y.UnsafePointer() && x.Len() == y.Len()
-	case reflect.Pointer, reflect.Map:
-		return x.UnsafePointer() == y.UnsafePointer()
-	case reflect.Float32, reflect.Float64:
-		return a == b || math.IsNaN(x.Float()) && math.IsNaN(y.Float())
-	}
-	return reflect.DeepEqual(a, b)
-}
+// A reflect.Value holds the interface's own pointer. If it ever held a copy's, the answer would be no.
+func SameBox(a, b any) bool { return reflect.ValueOf(a) == reflect.ValueOf(b) }
