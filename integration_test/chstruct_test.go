@@ -155,7 +155,7 @@ func copyThroughStructs(p generatedProgram) {
 		}
 	}
 	const hostile = "id UInt64, `-` UInt8, `a,b` String COMMENT '\n+build ignore\n', `a\\`b\"\\\\` Date COMMENT '*/ } func init() { panic(1) }', " +
-		"`\n}\nfunc init() { panic(2) }\n` Tuple(`a b` Int8, `a_b` Int8, `\\`` String), `ID` UInt8, `i_d` UInt8, `名前` String, `type` UInt8, `\xff` UInt8, " +
+		"`\n}\nfunc init() { panic(2) }\n` Tuple(`,` Int8, `-` Int8, `\\`` String), `ID` UInt8, `i_d` UInt8, `名前` String, `type` UInt8, `\xff` UInt8, " +
 		"n Nested(`x,y` UInt8, x_y String), d UInt8 DEFAULT 7, m UInt64 MATERIALIZED id + 1, al UInt64 ALIAS id, eph UInt8 EPHEMERAL"
 	names := fixture{env: p.env, name: p.table(hostile), structure: hostile}
 	p.http("INSERT INTO %s VALUES (1, 2, 'c', '2024-03-05', (4, 5, 'f'), 7, 8, 'i', 10, 11, [12], ['m'], 14)", names.name)

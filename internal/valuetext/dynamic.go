@@ -81,6 +81,11 @@ type commonType struct {
 
 func (c *commonType) add(name string, n *node) {
 	const exactDigits = 15
+	// Each level of brackets would repeat a long name.
+	const longestName = 1 << 10
+	if len(name) > longestName {
+		name = "Dynamic"
+	}
 	c.wideInts = c.wideInts || name == "Int64" && len(n.text) > exactDigits
 	switch {
 	case name == nothing:

@@ -131,7 +131,7 @@ func leafText(t *native.Type, n *node) (string, error) {
 		case native.KindDateTime, native.KindDateTime64:
 			return string(AppendRFC3339(nil, timeOf(t, ticks).UTC())), nil
 		case native.KindTime, native.KindTime64:
-			return string(AppendClockTime(nil, ticks, t.Scale)), nil
+			return string(appendClockTime(nil, ticks, t.Scale)), nil
 		}
 	}
 	return "", errSyntax(t, n, "in single quotes")

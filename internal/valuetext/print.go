@@ -147,7 +147,7 @@ func (p *Printer) scalar(t *native.Type, cell []byte) {
 	case isInstant(t):
 		p.instant(t, cell, false)
 	case t.Kind == native.KindTime, t.Kind == native.KindTime64:
-		p.out = AppendClockTime(p.out, wire.Int(cell, true), t.Scale)
+		p.out = appendClockTime(p.out, wire.Int(cell, true), t.Scale)
 	case t.Kind == native.KindUUID:
 		p.out = AppendUUID(p.out, cell)
 	case t.Kind == native.KindIPv6 && p.Style == Server:

@@ -73,7 +73,10 @@ func (p *Printer) jsonScalar(t *native.Type, cell []byte, guide *Guide) {
 	case t.Kind == native.KindString:
 		p.out = appendJSONString(p.out, cell, p.Style)
 	case isFloat(t) && (math.IsNaN(Float(cell)) || math.IsInf(Float(cell), 0)):
-		p.fail(errNotFinite)
+		p.out = append(p.out, "null"...)
+		if p.Style != Server {
+			p.fail(errNotFinite)
+		}
 	case isBare(t):
 		p.scalar(t, cell)
 	case isInstant(t):

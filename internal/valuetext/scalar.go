@@ -130,8 +130,8 @@ func appendFraction(out []byte, ticks uint64, scale int) []byte {
 	return appendPadded(append(out, '.'), ticks%uint64(powersOfTen[scale]), scale)
 }
 
-// AppendClockTime appends the ticks of a Time or Time64 as [-]hh:mm:ss[.fraction].
-func AppendClockTime(out []byte, ticks int64, scale int) []byte {
+// appendClockTime appends the ticks of a Time or Time64 as [-]hh:mm:ss[.fraction].
+func appendClockTime(out []byte, ticks int64, scale int) []byte {
 	abs := uint64(ticks)
 	if ticks < 0 {
 		out = append(out, '-')

@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -152,6 +153,20 @@ func TestChoiceOfAType(t *testing.T) {
 		} else if member, _ := valuetext.Unwrap(column, 0); member.Type().String() != c.want {
 			t.Errorf("%s as %s is %v, want %s", c.text, c.typ, member.Type(), c.want)
 		}
+	}
+}
+
+func TestDeepAndWideTextTakesMemoryInProportion(t *testing.T) {
+	text := strings.Repeat("(", 900) + strings.Repeat("NULL,", 20_000) + "NULL" + strings.Repeat(")", 900)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	column, err := parse(t, "Dynamic", text)
+	runtime.ReadMemStats(&after)
+	if err != nil || printed(t, server, column) != text {
+		t.Fatalf("it does not print the same, or the error is %v", err)
+	}
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 64<<20 {
+		t.Errorf("%d bytes took %d MiB", len(text), allocated>>20)
 	}
 }
 
