@@ -78,7 +78,7 @@ func encodeIntegers(t *native.Type, g reflect.Type) *EncodePlan {
 func encodeDecimals(t *native.Type) *EncodePlan {
 	digits := scalar.WordDigits(t) // which is 0 for an integer type
 	width, scale := t.Width, int64(t.Scale)
-	return fallible(func(s *State, c native.Column, src mem.Cursor) error {
+	plan := fallible(func(s *State, c native.Column, src mem.Cursor) error {
 		cells := newCells(c, src.Len())
 		values := mem.View[decimal.Decimal](src)
 		for i := range values.Len() {
@@ -96,6 +96,18 @@ func encodeDecimals(t *native.Type) *EncodePlan {
 			}
 		}
 		return nil
+	})
+	if digits == 0 || digits < int64(t.Precision) { // ordinary values would not be sure
+		return plan
+	}
+	return plan.boundedBy(func(value mem.Cursor) bool {
+		d := mem.At[decimal.Decimal](value, 0)
+		n := mem.PeekCoefficient(d)
+		if n == nil {
+			n = d.Coefficient()
+		}
+		_, ok := scalar.ScaleWord(n, int64(d.Exponent())+scale, digits)
+		return ok
 	})
 }
 

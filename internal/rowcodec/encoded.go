@@ -218,7 +218,7 @@ func (e *Encoded) checkRest(first int) ([]part, error) {
 		}
 	}
 	var helpers sync.WaitGroup
-	if !slices.ContainsFunc(e.plan.columns, func(c columnPlan) bool { return c.CallsUser }) {
+	if !e.plan.callsUser {
 		for range min(segments, maxWorkers, runtime.GOMAXPROCS(0)) - 1 {
 			helpers.Go(work)
 		}

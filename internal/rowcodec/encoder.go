@@ -35,8 +35,8 @@ type rowBuilder struct {
 	// pending counts the last rows, whose deferred values are only in the window.
 	pending int
 	// The size is rowBytes for each row, extraBytes, and that of the measured columns.
-	rowBytes, extraBytes int
-	measured             []int
+	rowBytes, extraBytes, measuredBytes int
+	measured                            []int
 	// pool is the plan's, for other goroutines.
 	pool atomic.Pointer[blockPool]
 }
@@ -47,6 +47,7 @@ func (b *rowBuilder) use(plan *encodePlan) {
 	b.pool.Store(&plan.blocks)
 	b.begin(&plan.blocks, nil)
 	b.measured = b.measured[:0]
+	b.measuredBytes = 0
 	b.rowBytes = 0
 	for _, f := range plan.header.Fields {
 		b.rowBytes += leastBytes(f.Column.Type())
@@ -60,6 +61,9 @@ func (b *rowBuilder) measure(i int) {
 		b.rowBytes -= leastBytes(t)
 	}
 }
+
+// remeasure follows a change in the measured columns.
+func (b *rowBuilder) remeasure() { b.measuredBytes = b.sizeOf(b.measured) }
 
 // NewEncoder returns an encoder for t.
 func NewEncoder[T any](t Target) (*Encoder[T], error) {
@@ -102,8 +106,19 @@ func structOf(row *mem.Type) *mem.Type {
 
 // Add adds a row, whole or not at all, even if one of its methods panics. It
 // keeps nothing that the caller could change. The first good Row chooses the columns.
-func (e *Encoder[T]) Add(row *T) (err error) {
+func (e *Encoder[T]) Add(row *T) error {
 	e.window[e.pending] = *row
+	if e.plan.callsUser {
+		return e.addGuarded()
+	}
+	err := e.adder.add()
+	if err != nil {
+		e.discard(false)
+	}
+	return err
+}
+
+func (e *Encoder[T]) addGuarded() (err error) {
 	added := false
 	defer func() {
 		if !added {
@@ -131,7 +146,7 @@ func (b *rowBuilder) Rows() int { return b.rows }
 
 // Size returns about how many bytes the current block takes, with the row just added.
 func (b *rowBuilder) Size() int {
-	return b.rows*b.rowBytes + b.extraBytes + b.sizeOf(b.measured)
+	return b.rows*b.rowBytes + b.extraBytes + b.measuredBytes
 }
 
 // Full reports whether the current block is big enough to send.

@@ -16,6 +16,8 @@ type encodePlan struct {
 	columns []columnPlan
 	// provisional says that a column added to the table, or moved, would change the plan.
 	provisional bool
+	// callsUser says that a method of the user's may run, and so may panic.
+	callsUser bool
 	// fullBytes is the size at which a block is full.
 	fullBytes int
 
@@ -67,6 +69,7 @@ func compile(t Target, s selection) (*encodePlan, error) {
 		column.EncodePlan = values
 		column.place = place
 		column.field = b.Field
+		p.callsUser = p.callsUser || values.CallsUser
 		column.early = values.CanFail || values.CallsUser
 	}
 	return p, nil

@@ -66,6 +66,7 @@ func recordPlan(t Target) (*encodePlan, error) {
 			return nil, errNoColumns
 		}
 		p.keys = indexKeys(p.header)
+		p.callsUser = true
 		p.blocks.sparse = true
 		return p, nil
 	})

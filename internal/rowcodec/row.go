@@ -197,6 +197,7 @@ func (a *rowAdder) add() error {
 		}
 	}
 	a.rows++
+	a.remeasure()
 	return nil
 }
 
@@ -204,6 +205,7 @@ func (a *rowAdder) flush() {
 	*a.columns = nil
 	*a.values = nil
 	clear(a.order.arranged)
+	a.remeasure()
 }
 
 // encodeRowSlice encodes Rows a column at a time, from a copy of a few rows' values.

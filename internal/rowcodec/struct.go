@@ -125,6 +125,7 @@ func (a *structAdder) add() error {
 			a.extraBytes += len(*mem.At[string](f.pointees, slot))
 		}
 	}
+	a.remeasure()
 	a.rows++
 	a.pending++
 	if a.pending == a.window.Len() {
@@ -164,6 +165,7 @@ func (a *structAdder) flush() {
 		a.encodePending()
 	}
 	a.extraBytes = a.sizeOf(a.deferred) - a.rows*a.deferredBytes
+	a.remeasure()
 }
 
 func (a *structAdder) encodePending() {
