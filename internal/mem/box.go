@@ -112,14 +112,17 @@ func (c Cursor) Box(src Cursor) {
 	boxes := View[any](c)
 	t := src.t
 	for i := range boxes.n {
-		switch {
-		case t.id == nil:
+		if t.id == nil {
 			*boxes.At(i) = src.Value(i).Interface()
-		case t.direct:
-			*boxOf(boxes.At(i)) = box{t.id, *(*unsafe.Pointer)(src.at(i))}
-		default:
-			*boxOf(boxes.At(i)) = box{t.id, src.at(i)}
+			continue
 		}
+		b, data := boxOf(boxes.At(i)), src.at(i)
+		if t.direct {
+			data = *(*unsafe.Pointer)(data)
+		}
+		// As in the compiler's own code, the type needs no write barrier: it is never freed.
+		*(*uintptr)(unsafe.Pointer(&b.typ)) = uintptr(t.id)
+		b.data = data
 	}
 }
 

@@ -250,7 +250,9 @@ func yieldEach[T any](rows []T, yield func(T, error) bool) bool {
 // decode fills rows with the next ones. If one fails, it returns the number before it.
 func (d *Decoder[T]) decode(rows []T) (n int, err error) {
 	for n = len(rows); n > 0; {
-		clear(rows[:n])
+		if d.form == inPlace { // the other forms are overwritten whole
+			clear(rows[:n])
+		}
 		failedRow, failure := d.fill(mem.Over(d.rowType, rows[:n]))
 		if failure == nil {
 			break

@@ -156,12 +156,16 @@ func (r Row) convert(i int, dest any) error {
 	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
 		return fmt.Errorf("cannot scan value %d into %T: it needs a pointer that is not nil", i, dest)
 	}
+	target := pointer.Elem()
+	value := r.Values[i]
+	if value == nil && target.Kind() == reflect.Pointer {
+		target.SetZero()
+		return nil
+	}
 	o := r.origin()
 	if o == nil {
 		o = &origin{types: slices.Repeat([]*native.Type{dynamicType}, len(r.Values))}
 	}
-	target := pointer.Elem()
-	value := r.Values[i]
 	// In a map of its own, JSON has plain values; in an interface they keep their types.
 	isOwnType := target.Type() == reflect.TypeOf(value) && !strings.Contains(o.types[i].String(), "JSON")
 	if isOwnType || gotype.IsAny(target.Type()) && value != nil {
