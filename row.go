@@ -77,7 +77,7 @@ func IgnoreUnknownColumns() Option {
 // instance time.Millisecond. It holds for inserts and for results. A field's tag,
 // such as `ch:"at,unit=ms"`, overrides it. Without either, such a number is refused.
 func WithTimeUnit(unit time.Duration) Option {
-	return rowOption(func(o *rowcodec.Options) { o.TimeUnit = unit })
+	return rowOption(func(o *rowcodec.Options) { o.TimeUnit = max(unit, 0) })
 }
 
 // AsText makes each value of a result's [Row] or [Record] a string, as the server

@@ -210,6 +210,8 @@ func TestRowOptionsComeFromTheContextAndTheArguments(t *testing.T) {
 	wantEqual(t, must(chnative.QueryOne[row](ctx, q, "")), row{2000})
 	wantEqual(t, must(collect(chnative.Query[row](ctx, q, "", 1, chnative.WithTimeUnit(time.Second)))), []row{{2}})
 	wantEqual(t, must(collect(chnative.QueryColumns[struct{ At []int64 }](ctx, q, "")))[0].At, []int64{2000})
+	_, err = chnative.QueryAll[row](ctx, q, "", chnative.WithTimeUnit(-time.Second))
+	wantError(t, err, "unit")
 	_, err = chnative.QueryAll[struct{ Other int }](ctx, q, "")
 	wantError(t, err, `no field for column "at"`)
 }
@@ -232,6 +234,8 @@ func TestQueryColumnsClearsWhatItUsesAgain(t *testing.T) {
 		`{"N":[1,2],"Text":["a","b"],"Unused":null}`, `{"N":[null],"Text":[""],"Unused":null}`, `{"N":[3,null,4],"Text":["c","","d"],"Unused":null}`,
 	})
 	wantError(t, drain(chnative.QueryColumns[struct{ N, Text []string }](t.Context(), q, "")), `row 2, column "n"`)
+	texts := must(collect(chnative.QueryColumns[chnative.Record](t.Context(), q, "", chnative.AsText())))
+	wantEqual(t, string(must(json.Marshal(texts[2]))), `{"n":["3",null,"4"],"text":["c","","d"]}`)
 	wantError(t, drain(chnative.QueryColumns[[]string](t.Context(), q, "")), "holds one column")
 }
 

@@ -112,13 +112,34 @@ func TestRecordsTakeWhatEncodingJSONDecodes(t *testing.T) {
 	}, chnative.IgnoreUnknownColumns())
 }
 
+func TestAMissingKeyGetsEachTypesOwnDefault(t *testing.T) {
+	e := newEnv(t)
+	var structure, members []string
+	for i, c := range [][2]string{
+		{"Date32", `"2024-03-05"`}, {"DateTime64(3, 'Asia/Tokyo')", `"2024-03-05 10:00:00"`}, {"Time64(3)", `"10:00:00.5"`},
+		{"Decimal(40, 2)", "1.5"}, {"Int256", "-1"}, {"BFloat16", "0.5"}, {"IPv4", `"1.2.3.4"`}, {"FixedString(2)", `"a"`},
+		{"Enum16('b' = 2, 'a' = -300)", `"b"`}, {"Nullable(Enum8('a' = 5))", `"a"`}, {"Array(Enum8('a' = 5))", `["a"]`},
+		{"LowCardinality(FixedString(2))", `"ab"`}, {"LowCardinality(Nullable(String))", `""`}, {"Map(String, Array(UInt8))", `{"a":[1]}`},
+		{"Tuple(a Enum8('a' = 5), b String)", `{"a":"a","b":"x"}`}, {"Point", "[1,2]"}, {"Variant(String, Array(String))", `"x"`},
+		{"Dynamic", "true"}, {"JSON(a UInt8)", `{"a":1,"b":"x"}`}, {"SimpleAggregateFunction(sum, UInt64)", "3"}, {"QBit(Float32, 2)", "[1,2]"},
+	} {
+		structure = append(structure, fmt.Sprintf("c%d %s", i, c[0]))
+		members = append(members, fmt.Sprintf(`"c%d":%s`, i, c[1]))
+	}
+	storesAsJSONEachRow(e, e, strings.Join(structure, ", "), []string{"{}", "{" + strings.Join(members, ",") + "}", "{}"})
+	e.run("that no row has", func(e *env) {
+		const states = ", id UInt8, total AggregateFunction(sum, UInt64), users AggregateFunction(uniq, String), top AggregateFunction(topK(2), String)"
+		storesAsJSONEachRow(e, e, strings.Join(structure, ", ")+states, []string{`{"id":1}`, "{}"})
+	})
+}
+
 func TestRecordsWhoseKeyFirstComesInALaterBlock(t *testing.T) {
 	e := newEnv(t)
 	records := slices.Repeat([]chnative.Record{{"text": strings.Repeat("x", 10_000)}}, 500)
 	records = append(records, chnative.Record{"late": 1})
 	for name, insert := range bulkPaths(e, records) {
 		e.run(name, func(e *env) {
-			table := e.table("text String DEFAULT 'none', late UInt8 DEFAULT 9")
+			table := e.table("text String DEFAULT 'none', late UInt8 DEFAULT 9, never AggregateFunction(sum, UInt8)")
 			check(e, insert(table))
 			e.holds("SELECT length(text), late, count() FROM "+table+" GROUP BY ALL ORDER BY 1", "4\t1\t1\n10000\t9\t500")
 		})

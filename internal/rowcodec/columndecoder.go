@@ -7,6 +7,7 @@ import (
 	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/valuetext"
 	"github.com/chnative/chnative/native"
 )
 
@@ -19,6 +20,7 @@ type ColumnDecoder[T any] struct {
 	before int // the rows of earlier blocks
 	// buffers has the memory of each slice, which every block uses again.
 	buffers []mem.Cursor
+	printer valuetext.BlockPrinter
 }
 
 type columnsDecodePlan struct {
@@ -82,6 +84,11 @@ func bindFirst(fields []gotype.Field, header *native.Block) []gotype.Binding {
 // Decode returns the columns of block. Their slices are valid until the next
 // call, and only as long as the block is.
 func (d *ColumnDecoder[T]) Decode(block *native.Block) (columns T, err error) {
+	if d.Text && reflect.TypeFor[T]() == recordType {
+		if block, err = d.printer.Print(block); err != nil {
+			return columns, err
+		}
+	}
 	if err := d.prepare(block); err != nil {
 		return columns, err
 	}

@@ -1,7 +1,6 @@
 package rowcodec
 
 import (
-	"iter"
 	"reflect"
 	"sync/atomic"
 
@@ -184,17 +183,6 @@ func (e *Encoder[T]) Block() *native.Block {
 	return e.block
 }
 
-// wholeBlock is [Encoder.Block] with every column that a row could set.
-func (e *Encoder[T]) wholeBlock() *native.Block {
-	e.adder.flush()
-	if e.plan.blocks.sparse {
-		for i := range e.block.Fields {
-			fillMissing(&e.block.Fields[i], e.rows)
-		}
-	}
-	return e.block
-}
-
 // Reset starts the next block in the memory of the current one.
 func (e *Encoder[T]) Reset() {
 	e.before += e.rows
@@ -216,48 +204,4 @@ func (b *rowBuilder) Recycle(blocks ...*native.Block) {
 	for _, block := range blocks {
 		b.pool.Load().put(block)
 	}
-}
-
-// Stream yields rows as blocks, each valid until the next. It calls target at the
-// first row, and yields nothing if there is none. An error ends the sequence.
-// The blocks of Records all have every column that a Record may set, with Missing marks.
-//
-// If due is set, the block is cut after the next row. Each cut clears it. It may be nil.
-func Stream[T any](rows iter.Seq2[T, error], target func() (Target, error), due *atomic.Bool) iter.Seq2[*native.Block, error] {
-	if due == nil {
-		due = new(atomic.Bool)
-	}
-	return func(yield func(*native.Block, error) bool) {
-		var e *Encoder[T]
-		for row, err := range rows {
-			if err == nil && e == nil {
-				e, err = encoderFor[T](target)
-			}
-			if err == nil {
-				err = e.Add(&row)
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if e.Full() || due.Load() {
-				due.Store(false)
-				if !yield(e.wholeBlock(), nil) {
-					return
-				}
-				e.Reset()
-			}
-		}
-		if e != nil && e.rows > 0 {
-			yield(e.wholeBlock(), nil)
-		}
-	}
-}
-
-func encoderFor[T any](target func() (Target, error)) (*Encoder[T], error) {
-	t, err := target()
-	if err != nil {
-		return nil, err
-	}
-	return NewEncoder[T](t)
 }

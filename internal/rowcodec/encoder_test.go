@@ -339,6 +339,32 @@ func TestAStreamIsCutWhenDue(t *testing.T) {
 	expect(t, strings.Join(blocks, " | "), "v=0; v=1; v=2 | v=3; v=4")
 }
 
+func TestAStreamOfRecordsKeepsItsColumns(t *testing.T) {
+	stream := func(cutAfter int, records ...native.Record) string {
+		var due atomic.Bool
+		rows := func(yield func(native.Record, error) bool) {
+			for i := 0; i < len(records); i++ {
+				due.Store(i == cutAfter)
+				if !yield(records[i], nil) {
+					return
+				}
+			}
+		}
+		var blocks []string
+		for block, err := range Stream(rows, func() (Target, error) { return table("s AggregateFunction(count), a Int8, b Int8"), nil }, &due) {
+			if err != nil {
+				return "error: " + err.Error()
+			}
+			blocks = append(blocks, show(block))
+		}
+		return strings.Join(blocks, " | ")
+	}
+	expect(t, stream(0, native.Record{"a": 1}, native.Record{"b": 2}), "a=1 b=? | a=? b=2")
+	expect(t, stream(-1, native.Record{"a": 1}, native.Record{"a": 2}), "a=1; a=2")
+	expect(t, stream(-1, native.Record{}), "a=?")
+	expect(t, stream(0, native.Record{"a": 1}, native.Record{"s": []byte{1}}), "error: every Record of a stream must set it")
+}
+
 type mixedRow struct {
 	ID    uint64
 	Small int

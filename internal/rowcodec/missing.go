@@ -30,6 +30,21 @@ func anySet(f native.Field) bool { return bytes.IndexByte(f.Missing, 0) >= 0 }
 
 func anyMissing(f native.Field) bool { return bytes.IndexByte(f.Missing, 1) >= 0 }
 
+// zeroHolds reports whether the zero of t has a value of some kind in it.
+func zeroHolds(t *native.Type, kind native.Kind) bool {
+	if t.Kind == native.KindTuple || t.Kind == native.KindLowCardinality {
+		return slices.ContainsFunc(t.Elems, func(elem *native.Type) bool { return zeroHolds(elem, kind) })
+	}
+	return t.Kind == kind
+}
+
+// lacksZero reports whether only the server can make the zero of t.
+func lacksZero(t *native.Type) bool { return zeroHolds(t, native.KindAggregateFunction) }
+
+// hasTwoZeros reports whether the server fills a column of t that an INSERT leaves
+// out with another value than one that a row leaves out: 1900-01-01 for 1970-01-01.
+func hasTwoZeros(t *native.Type) bool { return zeroHolds(t, native.KindDate32) }
+
 // setColumns returns the columns of b that some row sets. Only those need be filled.
 func setColumns(b *native.Block, rows int) *native.Block {
 	set := new(native.Block)
@@ -40,8 +55,10 @@ func setColumns(b *native.Block, rows int) *native.Block {
 		}
 	}
 	if len(set.Fields) == 0 { // a block needs a column to have rows
-		fillMissing(&b.Fields[0], rows)
-		set.Fields = append(set.Fields, b.Fields[0])
+		first := slices.IndexFunc(b.Fields, func(f native.Field) bool { return !lacksZero(f.Column.Type()) })
+		f := &b.Fields[max(first, 0)]
+		fillMissing(f, rows)
+		set.Fields = append(set.Fields, *f)
 	}
 	return set
 }

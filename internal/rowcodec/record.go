@@ -33,6 +33,9 @@ type recordColumn struct {
 	encoder convert.AnyEncoder
 	// takesNull is false if a nil is to mean the column's DEFAULT.
 	takesNull bool
+	// alwaysSet says that the column is sent even if no row sets it, so that
+	// what a row gets does not depend on the other rows.
+	alwaysSet bool
 	// attempt is the last one that had a key for the column, and completed
 	// the last that completed the Nested which it is the first of.
 	attempt, completed uint64
@@ -90,6 +93,7 @@ func newRecordAdder(b *rowBuilder, window mem.Cursor) (adder, error) {
 		t := f.Column.Type()
 		a.columns[i] = recordColumn{
 			takesNull:  t.Nullable() && t.Kind != native.KindVariant && t.Kind != native.KindDynamic,
+			alwaysSet:  hasTwoZeros(t) && !plan.columns[i].hasDefault,
 			leastBytes: leastBytes(t),
 			fixed:      isFixed(t),
 		}
@@ -268,10 +272,14 @@ func (a *recordAdder) flush() {
 	*a.record = nil
 	clear(a.entries[:cap(a.entries)])
 	for i := range a.block.Fields {
-		if f := &a.block.Fields[i]; f.Column.Len() > 0 {
+		f := &a.block.Fields[i]
+		if f.Column.Len() > 0 || a.columns[i].alwaysSet {
 			fillMissing(f, a.rows)
 			// Whether such a value gets a DEFAULT, and which, is for the table to say.
 			a.provisional = a.provisional || anyMissing(*f)
+		}
+		if a.columns[i].alwaysSet {
+			clear(f.Missing)
 		}
 		a.countBytes(i)
 	}
