@@ -158,6 +158,21 @@ func TestRecordsThatSetPartOfANested(t *testing.T) {
 	}
 }
 
+func TestAnUntaggedFieldSetsAnEphemeralColumn(t *testing.T) {
+	e := newEnv(t)
+	type row struct {
+		ID      int
+		HexText string
+	}
+	for name, insert := range bulkPaths(e, []row{{1, "6869"}}) {
+		e.run(name, func(e *env) {
+			table := e.table("id UInt8, hex_text String EPHEMERAL, text String DEFAULT unhex(hex_text)")
+			check(e, insert(table))
+			e.holds("SELECT * FROM "+table, "1\thi")
+		})
+	}
+}
+
 func TestABadRecordSendsNothing(t *testing.T) {
 	e := newEnv(t)
 	table := e.table("id UInt8, at DateTime64(3)")

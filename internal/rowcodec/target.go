@@ -181,23 +181,6 @@ func isValueOf(g reflect.Type, fields []gotype.Field, column native.Field) bool 
 	return false
 }
 
-// TaggedColumns returns the columns of a struct whose tags settle them, and otherwise nil.
-func TaggedColumns[T any]() (names []string) {
-	g := reflect.TypeFor[T]()
-	if !gotype.IsRecord(g) {
-		return nil
-	}
-	fields, _ := gotype.Fields(g) // encoding reports an unusable struct
-	for _, f := range fields {
-		mayBeNested := f.Type.Kind() == reflect.Slice && gotype.IsRecord(f.Type.Elem())
-		if !f.Tagged || mayBeNested {
-			return nil
-		}
-		names = append(names, f.Name)
-	}
-	return names
-}
-
 func namesOf(b *native.Block) []string {
 	names := make([]string, len(b.Fields))
 	for i, f := range b.Fields {
