@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/chnative/chnative"
+	"github.com/chnative/chnative/native"
 )
 
 type recordingTracer struct{ events []string }
@@ -37,14 +38,20 @@ func TestTracingAndLogging(t *testing.T) {
 	e.exec("SELECT ? FROM numbers(3)", "private")
 	check(t, chnative.Insert(e.ctx, e.client, "t", []int{1, 2}))
 	fails(t, e.client.Exec(e.ctx, "SELECT toUInt8(?)", "private"), "private")
-	fails(t, chnative.Insert(e.ctx, e.client, "t", []string{"private"}), "private")
+	schema := must(native.NewBlock("n UInt8"))
+	fails(t, e.client.InsertBlocks(e.ctx, "t", func(yield func(*native.Block, error) bool) {
+		if yield(schema, nil) {
+			chnative.Encode(schema, seqOf("private"))(yield)
+		}
+	}), "private")
 	const acquire = "acquire||0|false|<nil>"
 	equal(t, tracer.events, []string{
 		acquire, "connect||0|false|<nil>",
 		acquire, "query|SELECT ? FROM numbers(?)|3|true|<nil>",
-		acquire, "insert|INSERT INTO `t` VALUES|2|true|<nil>",
+		acquire, "query|DESCRIBE TABLE `t`|1|true|<nil>",
+		acquire, "insert|INSERT INTO `t` (`n`) VALUES|2|true|<nil>",
 		acquire, "query|SELECT toUInt8( ? )|0|true|ClickHouse error 6",
-		acquire, "insert|INSERT INTO `t` VALUES|0|true|cannot convert a value of column n",
+		acquire, "insert|INSERT INTO `t` (`n`) VALUES|0|true|cannot convert a value of column n",
 	})
 	e.config.Logger.Info("config", "value", e.config, "pointer", &e.config, "text", fmt.Sprintf("%v %+v %#v", e.config, &e.config, e.config))
 	if text := log.String(); strings.Contains(text, "private") || strings.Contains(text, "w:rd") || strings.Contains(text, "w%3Ard") || !strings.Contains(text, "level=WARN") {
