@@ -66,15 +66,3 @@ func (c *Cache[K, V]) remove(key K) {
 	c.bytes -= c.entries[key].bytes
 	delete(c.entries, key)
 }
-
-// GetOrBuild returns the value stored for key, or builds and adds it. Errors are not stored.
-func (c *Cache[K, V]) GetOrBuild(key K, build func() (value V, bytes int, err error)) (V, error) {
-	if value, ok := c.Get(key); ok {
-		return value, nil
-	}
-	value, bytes, err := build()
-	if err == nil {
-		c.Add(key, value, bytes)
-	}
-	return value, err
-}

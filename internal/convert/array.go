@@ -5,13 +5,14 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/native"
 )
 
 // encodeArrays encodes slices and arrays as Array, QBit, or the entries of a Map.
 func encodeArrays(t *native.Type, g reflect.Type) (*EncodePlan, error) {
-	if !isList(g) {
+	if !gotype.IsList(g) {
 		return nil, errMismatch(t, g)
 	}
 	elements, err := compileEncoder(t.Element(), g.Elem())
@@ -55,7 +56,7 @@ func errLength(elements int) error { return fmt.Errorf("it needs %d elements", e
 
 // decodeArrays is the counterpart of encodeArrays.
 func decodeArrays(t *native.Type, g reflect.Type, style style) (decoder, error) {
-	if !isList(g) {
+	if !gotype.IsList(g) {
 		return nil, errMismatch(t, g)
 	}
 	elements, err := compileDecoder(t.Element(), g.Elem(), style)

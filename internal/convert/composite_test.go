@@ -94,6 +94,7 @@ func TestCompositesAsText(t *testing.T) {
 	checkWrites(t, stateIn("Asia/Kolkata"), []writeCase{
 		{"Array(String)", "['a','b']", "['a','b']"},
 		{"Array(String)", []byte("['a']"), "['a']"},
+		{"Array(String)", []byte(nil), "[]"},
 		{"Array(UInt8)", []byte("[1]"), "[91,49,93]"},
 		{"Array(DateTime)", "['2024-03-05 05:30:00']", "['2024-03-05 00:00:00']"},
 		{"Tuple(a Int8, b Map(String, JSON))", `(1,{'k':'{"x":1}'})`, `(1,{'k':'{"x":1}'})`},

@@ -86,7 +86,7 @@ func encodeCounts(t *native.Type, g reflect.Type) *EncodePlan {
 		return encodeCells(func(s *State, cell []byte, src mem.Cursor, i int) error {
 			v := valuetext.Float(src.Bytes(i))
 			// The shortest text is the number that was meant only while no integers are skipped.
-			if g.Bits() == 32 && math.Abs(v) >= 1<<24 || math.Abs(v) >= maxExactFloat {
+			if g.Bits() == 32 && math.Abs(v) >= 1<<24 || math.Abs(v) >= scalar.MaxExactFloat {
 				return errRoundedFloat
 			}
 			s.text = strconv.AppendFloat(s.text[:0], v, 'f', -1, g.Bits())
@@ -98,7 +98,7 @@ func encodeCounts(t *native.Type, g reflect.Type) *EncodePlan {
 
 //go:noinline
 func encodeIntegerCounts(t *native.Type, g reflect.Type, k *counter) *EncodePlan {
-	signed := isSignedInt(g)
+	signed := gotype.IsSigned(g)
 	rescaled := encodeCells(func(s *State, cell []byte, src mem.Cursor, i int) error {
 		unit, err := k.unit(s)
 		if err != nil {

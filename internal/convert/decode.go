@@ -72,7 +72,7 @@ func decodeValues(t *native.Type, g reflect.Type, style style) (decoder, error) 
 func decodeComposites(t *native.Type, g reflect.Type, style style) (decode decoder, err error) {
 	switch {
 	case isCompositeText(t, g):
-		return decodeAsText(g), nil
+		return decodeAsText(t, g), nil
 	case t.Kind == native.KindTuple:
 		decode, err = decodeTuples(t, g, style)
 	case t.Kind == native.KindMap && g.Kind() == reflect.Map:
@@ -81,7 +81,7 @@ func decodeComposites(t *native.Type, g reflect.Type, style style) (decode decod
 		decode, err = decodeArrays(t, g, style)
 	}
 	if err != nil && gotype.ClassOf(g) == gotype.Other && gotype.ReadsText(g) && !gotype.IsRecord(g) {
-		return decodeAsText(g), nil
+		return decodeAsText(t, g), nil
 	}
 	return decode, err
 }

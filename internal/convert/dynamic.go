@@ -20,7 +20,7 @@ func encodeDynamic(g reflect.Type) *EncodePlan {
 			return encodeResults(s, c, src, func(i int) (any, error) { return jsontext.Number(*mem.At[json.Number](src, i)) })
 		})
 	}
-	name := typeNameFor(g)
+	name := gotype.ColumnType(g)
 	if class.IsMachineNumber() || class == gotype.String {
 		if m, values, err := memberNamed(name, g); err == nil {
 			return composed(m.encode, values)
@@ -34,7 +34,7 @@ func encodeDynamic(g reflect.Type) *EncodePlan {
 	encodeOne := func(s *State, c native.Column, value mem.Cursor) error {
 		var m member
 		var err error
-		if special := typeNameOfValue(class, value); special != "" {
+		if special := gotype.ColumnTypeOfValue(class, value); special != "" {
 			m, _, err = memberNamed(special, g)
 		} else {
 			m, err = usual()

@@ -11,9 +11,6 @@ import (
 	"github.com/chnative/chnative/native"
 )
 
-// goesByName reports whether g is an integer that String and Enum columns know by its text.
-func goesByName(g reflect.Type) bool { return gotype.ClassOf(g) == gotype.Int && gotype.HasText(g) }
-
 func encodeEnums(t *native.Type, g reflect.Type) *EncodePlan {
 	numbers := encodeAsInteger(t, g)
 	switch source := textOf(g); {
@@ -83,9 +80,9 @@ func enumParser(t *native.Type) parser {
 
 func decodeEnums(t *native.Type, g reflect.Type) decoder {
 	switch class := gotype.ClassOf(g); {
-	case goesByName(g) && gotype.ReadsText(g):
-		return decodeAsText(g)
-	case goesByName(g):
+	case gotype.GoesByName(g) && gotype.ReadsText(g):
+		return decodeAsText(t, g)
+	case gotype.GoesByName(g):
 		return decodeNamedIntegers(t, g)
 	case class == gotype.Int:
 		return decodeStored(t, g)

@@ -19,7 +19,7 @@ func allowingJSON(t *native.Type, g reflect.Type, values *EncodePlan, err error)
 	switch base := t.Base(); {
 	case base.Kind == native.KindString && (g == gotype.ObjectType || g == gotype.ListType):
 		return encodeUnless(t, mem.Cursor.IsNil, encodeAsJSONText(err)), nil
-	case err == nil && g == numberTypes[reflect.Float64] && base.Kind <= native.KindString && !scalar.IsFloat(base):
+	case err == nil && g == mem.NumberType(reflect.Float64) && base.Kind <= native.KindString && !scalar.IsFloat(base):
 		return refuseRoundedFloats(base, values), nil
 	}
 	return values, err
@@ -54,17 +54,14 @@ func refuseRoundedFloats(t *native.Type, values *EncodePlan) *EncodePlan {
 	})
 }
 
-// maxExactFloat is where float64 stops holding every integer.
-const maxExactFloat = 1 << 53
-
 // mayBeRounded reports whether v shows signs of having stood for a number that t would store otherwise.
 func mayBeRounded(v float64, t *native.Type) bool {
 	const exactDigits = 15
 	v = math.Abs(v)
-	if v >= maxExactFloat {
+	if v >= scalar.MaxExactFloat {
 		return !math.IsInf(v, 0)
 	}
-	if t.Kind != native.KindDecimal || v*math.Pow10(t.Scale) < maxExactFloat {
+	if t.Kind != native.KindDecimal || v*math.Pow10(t.Scale) < scalar.MaxExactFloat {
 		return false
 	}
 	shortest := strconv.AppendFloat(make([]byte, 0, 32), v, 'e', -1, 64)

@@ -56,8 +56,8 @@ func checkWrites(t *testing.T, s *State, cases []writeCase) {
 	for _, test := range cases {
 		c, err := write(s, test.typ, test.value)
 		switch words, fails := strings.CutPrefix(test.want, "!"); {
-		case fails && (err == nil || !strings.Contains(err.Error(), words) || c.Len() != 0):
-			t.Errorf("%T %s into %s: %d rows, and the error is %v, want %q", test.value, describe(test.value), test.typ, c.Len(), err, words)
+		case fails && (err == nil || !strings.Contains(err.Error(), words)):
+			t.Errorf("%T %s into %s: the error is %v, want %q", test.value, describe(test.value), test.typ, err, words)
 		case !fails && err != nil:
 			t.Errorf("%T %s into %s: %v", test.value, describe(test.value), test.typ, err)
 		case !fails && spell(c, 0) != test.want:

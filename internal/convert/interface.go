@@ -147,7 +147,7 @@ func encodeResults(s *State, c native.Column, src mem.Cursor, result func(i int)
 
 // decodeInterfaces decodes a type that is not a Variant or Dynamic into empty interfaces.
 func decodeInterfaces(t *native.Type, style style) (decoder, error) {
-	g := ownType(t.Base(), style)
+	g := gotype.Own(t.Base(), style == plain)
 	switch style {
 	case forDriver:
 		g = DriverType(t)
@@ -157,11 +157,34 @@ func decodeInterfaces(t *native.Type, style style) (decoder, error) {
 	if style != plain {
 		style = typed
 	}
-	values, err := decodeNullable(t, g, style, false)
-	if err != nil {
-		return nil, err
+	usual, err := decodeBoxed(t, g, style)
+	if err != nil || g == gotype.VariantType || !isMapOrListOfMaps(t.Base()) {
+		return usual, err
 	}
-	return decodeInSlabs(mem.TypeOf(g), values, func(_ native.Column, _ int, dst, slab mem.Cursor) { dst.Box(slab) }), nil
+	g = gotype.ListType
+	if t.Base().Kind == native.KindMap {
+		g = reflect.TypeFor[[]native.Pair]()
+	}
+	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
+		if !s.MapsAsPairs {
+			return usual(s, c, first, dst)
+		}
+		ordered, err := decodeBoxed(t, g, style)
+		if err != nil {
+			return decodeError(s, c, first, err)
+		}
+		return ordered(s, c, first, dst)
+	}, nil
+}
+
+func isMapOrListOfMaps(t *native.Type) bool {
+	return t.Kind == native.KindMap || t.Kind == native.KindArray && isMapOrListOfMaps(t.Elems[0])
+}
+
+// decodeBoxed decodes into empty interfaces, as values of type g.
+func decodeBoxed(t *native.Type, g reflect.Type, style style) (decoder, error) {
+	values, err := decodeNullable(t, g, style, false)
+	return decodeInSlabs(mem.TypeOf(g), values, func(_ native.Column, _ int, dst, slab mem.Cursor) { dst.Box(slab) }), err
 }
 
 func decodeScanners(t *native.Type) (decoder, error) {

@@ -17,7 +17,7 @@ func decodeJSON(t *native.Type, g reflect.Type, style style) (decoder, error) {
 	unmarshals := gotype.Implements[json.Unmarshaler](g)
 	switch {
 	case gotype.ClassOf(g).IsText():
-		return decodeAsText(g), nil
+		return decodeAsText(t, g), nil
 	case g.Kind() != reflect.Struct && g.Kind() != reflect.Map && !unmarshals:
 		return nil, errMismatch(t, g)
 	case unmarshals || !g.ConvertibleTo(gotype.ObjectType):
@@ -49,8 +49,8 @@ func decodeUnmarshaled(g reflect.Type, isObject bool) decoder {
 		}
 		return err
 	})
-	return decodePrinted(fromText, func(s *State, out []byte, c native.Column, row int) ([]byte, error) {
-		return s.printer.AppendJSON(out, c, row, guide)
+	return decodePrinted(fromText, func(p *valuetext.Printer, out []byte, c native.Column, row int) ([]byte, error) {
+		return p.AppendJSON(out, c, row, guide)
 	})
 }
 

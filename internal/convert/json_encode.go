@@ -2,16 +2,8 @@ package convert
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/netip"
 	"reflect"
-	"regexp"
-	"slices"
-	"strings"
-	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/jsontext"
@@ -22,280 +14,101 @@ import (
 // JSON is sent as paths and typed values, never as text: from text the server
 // guesses types, and turns "2020/01/02" into a Date and [true, 1] into [1, 1].
 
-var (
-	errNotObject    = errors.New("it is not a JSON object")
-	errRepeatedPath = errors.New("the path occurs twice")
+type (
+	flattener = jsontext.Flattener[AnyEncoder]
+	jsonEntry = jsontext.Entry[AnyEncoder]
 )
 
-// A jsonEncoder flattens Go values into rows of one JSON type.
+// A jsonEncoder encodes the values of one Go type as rows of one JSON type.
 type jsonEncoder struct {
-	t       *native.Type
-	skipped []*regexp.Regexp
-	// nested is the type of the objects inside arrays, which have smaller limits.
-	nested string
-	// document returns value i as a map, or as what the parser makes of its text.
-	document func(s *State, src mem.Cursor, i int) (any, error)
+	schema *jsontext.Schema
+	// flatten returns the entries of value i.
+	flatten func(s *State, f *flattener, src mem.Cursor, i int) ([]jsonEntry, error)
 }
 
-func encodeJSON(t *native.Type, g reflect.Type) (*EncodePlan, error) {
-	e := &jsonEncoder{
-		t:        t,
-		nested:   fmt.Sprintf("JSON(max_dynamic_types=%d, max_dynamic_paths=%d)", t.MaxTypes/2, t.MaxPaths/4),
-		document: documentReader(g),
-	}
-	if e.document == nil {
+func encodeJSON(t *native.Type, g reflect.Type) (_ *EncodePlan, err error) {
+	e := new(jsonEncoder)
+	switch marshals := gotype.Implements[json.Marshaler](g); {
+	case g == gotype.ObjectType, g == reflect.TypeFor[native.Record]():
+		e.flatten = flattenMap
+	case g == rawMessageType, gotype.ClassOf(g) == gotype.Bytes && !marshals:
+		e.flatten = flattenText[[]byte]
+	case gotype.ClassOf(g).IsText() && !marshals:
+		e.flatten = flattenText[string]
+	case marshals, g.Kind() == reflect.Struct, g.Kind() == reflect.Map:
+		e.flatten = flattenMarshaled
+	default:
 		return nil, errMismatch(t, g)
 	}
-	for _, pattern := range t.SkipPatterns {
-		skip, err := regexp.Compile(pattern)
-		if err != nil {
-			return nil, err
-		}
-		e.skipped = append(e.skipped, skip)
+	if e.schema, err = jsontext.SchemaOf(t); err != nil {
+		return nil, err
 	}
 	plan := fallible(e.encode)
 	plan.CallsUser = g != rawMessageType && hasUserMethods(g)
 	return plan, nil
 }
 
-func documentReader(g reflect.Type) func(s *State, src mem.Cursor, i int) (any, error) {
-	switch marshals := gotype.Implements[json.Marshaler](g); {
-	case g == gotype.ObjectType, g == reflect.TypeFor[native.Record]():
-		return func(_ *State, src mem.Cursor, i int) (any, error) { return *mem.At[map[string]any](src, i), nil }
-	case g == rawMessageType, gotype.ClassOf(g).IsText() && !marshals:
-		isString := g.Kind() == reflect.String
-		return func(s *State, src mem.Cursor, i int) (any, error) {
-			if isString {
-				return s.parseDocument(*mem.At[string](src, i))
-			}
-			return s.parseDocument(string(*mem.At[[]byte](src, i)))
-		}
-	case marshals, g.Kind() == reflect.Struct, g.Kind() == reflect.Map:
-		return func(s *State, src mem.Cursor, i int) (any, error) { return s.throughJSON(src.Addr(i)) }
-	}
-	return nil
+func flattenMap(_ *State, f *flattener, src mem.Cursor, i int) ([]jsonEntry, error) {
+	return f.Flatten(*mem.At[map[string]any](src, i))
 }
 
-func (s *State) parseDocument(text string) (any, error) {
-	switch {
-	case s.directOnly:
+func flattenText[S string | []byte](s *State, f *flattener, src mem.Cursor, i int) ([]jsonEntry, error) {
+	if s.directOnly {
 		return nil, errNeedsText
-	case text == "":
-		return nil, nil
 	}
-	return s.jsonParser.Parse(text)
+	return f.FlattenText(string(*mem.At[S](src, i)))
 }
 
-// throughJSON returns value as encoding/json sees it.
-func (s *State) throughJSON(value any) (any, error) {
-	text, err := json.Marshal(value)
+func flattenMarshaled(_ *State, f *flattener, src mem.Cursor, i int) ([]jsonEntry, error) {
+	text, err := json.Marshal(src.Addr(i))
 	if err != nil {
 		return nil, err
 	}
-	return s.jsonParser.Parse(string(text))
+	return f.FlattenText(string(text))
 }
 
-func (e *jsonEncoder) encode(s *State, c native.Column, src mem.Cursor) (err error) {
-	shape := s.shapeFor(e)
-	base := len(s.jsonMembers)
-	mark := s.jsonParser.Mark()
-	for i := 0; i < src.Len() && err == nil; i++ {
-		if err = e.flattenDocument(s, shape, src, i); err != nil {
-			err = encodeError(src, i, err)
-		} else if err = e.appendRow(s, c.(*native.JSONColumn), s.jsonMembers[base:]); err != nil {
-			err = inside(err, i)
-		}
-		clear(s.jsonMembers[base:])
-		s.jsonMembers = s.jsonMembers[:base]
-		s.jsonParser.Release(mark)
+// A flattenerList has the idle flatteners of an encoder. A document may hold others of its type, and each level needs one.
+type flattenerList []*flattener
+
+func (e *jsonEncoder) encode(s *State, c native.Column, src mem.Cursor) error {
+	idle := s.flatteners.at(e)
+	if len(*idle) == 0 {
+		*idle = append(*idle, jsontext.NewFlattener[AnyEncoder](e.schema, s.printer.EscapedDots))
 	}
-	s.Assumed = s.Assumed || shape.hasDots
+	f := (*idle)[len(*idle)-1]
+	*idle = (*idle)[:len(*idle)-1]
+	err := e.encodeWith(s, f, c.(*native.JSONColumn), src)
+	*idle = append(*idle, f)
+	s.Assumed = s.Assumed || f.SawDots
 	return err
 }
 
-func (e *jsonEncoder) flattenDocument(s *State, shape *jsonShape, src mem.Cursor, i int) error {
-	switch document, err := e.document(s, src, i); {
-	case err != nil, document == nil:
-		return err
-	case !isObject(document):
-		return errNotObject
-	default:
-		return e.flatten(s, shape, &shape.root, document)
-	}
-}
-
-func isObject(value any) bool {
-	switch value.(type) {
-	case map[string]any, *jsontext.Object:
-		return true
-	}
-	return false
-}
-
-// flatten pushes the values of an object that get a path of their own.
-func (e *jsonEncoder) flatten(s *State, shape *jsonShape, node *jsonNode, object any) (err error) {
-	if err := s.enter(); err != nil {
-		return err
-	}
-	defer s.leave()
-	for _, m := range shape.members(make([]jsonMember, 0, 8), node, object) {
-		if m.typed >= 0 {
-			s.jsonMembers = append(s.jsonMembers, jsonMember{m.jsonNode, jsontext.WithMaps(m.value)})
-			continue
-		}
-		if m.skipped {
-			continue
-		}
-		if m.value, err = s.generalize(m.value); err != nil {
-			return err
-		}
-		if isObject(m.value) {
-			err = e.flatten(s, shape, m.jsonNode, m.value)
-		} else if m.value != nil {
-			m.value, err = e.withType(s, m.value)
-			s.jsonMembers = append(s.jsonMembers, m)
-		}
+func (e *jsonEncoder) encodeWith(s *State, f *flattener, c *native.JSONColumn, src mem.Cursor) error {
+	for i := range src.Len() {
+		entries, err := e.flatten(s, f, src, i)
 		if err != nil {
-			return err
+			return encodeError(src, i, err)
+		}
+		if err := appendJSONRow(s, c, entries); err != nil {
+			return inside(err, i)
 		}
 	}
 	return nil
 }
 
-func (e *jsonEncoder) skips(path string) bool {
-	return slices.ContainsFunc(e.t.SkipPaths, func(skip string) bool { return strings.HasPrefix(path, skip) }) ||
-		slices.ContainsFunc(e.skipped, func(skip *regexp.Regexp) bool { return skip.MatchString(path) })
-}
-
-// generalize leaves alone the values that have a ClickHouse type of their own,
-// and makes generic JSON of the others.
-func (s *State) generalize(value any) (any, error) {
-	switch v := value.(type) {
-	case nil, string, bool, int, int8, int16, int32, int64, uint, uint8, uint16, uint32, uint64, float32, float64,
-		json.Number, time.Time, uuid.UUID, netip.Addr, map[string]any, *jsontext.Object, []any:
-		return value, nil
-	case native.Record:
-		return map[string]any(v), nil
-	case native.Variant:
-		if v.Type != "" && v.Value != nil {
-			return value, nil
-		}
-		return s.generalizeInner(v.Value)
-	}
-	return s.throughJSON(value)
-}
-
-func (s *State) generalizeInner(value any) (any, error) {
-	if err := s.enter(); err != nil {
-		return nil, err
-	}
-	defer s.leave()
-	return s.generalize(value)
-}
-
-// withType settles the type of a number or an array, as the server would but without loss.
-func (e *jsonEncoder) withType(s *State, value any) (any, error) {
-	switch v := value.(type) {
-	case json.Number:
-		return jsontext.Number(v)
-	case map[string]any, *jsontext.Object:
-		return native.Variant{Type: e.nested, Value: jsontext.WithMaps(v)}, nil
-	case []any:
-		return e.array(s, v)
-	}
-	return value, nil
-}
-
-func (e *jsonEncoder) array(s *State, list []any) (_ any, err error) {
-	if err := s.enter(); err != nil {
-		return nil, err
-	}
-	defer s.leave()
-	elems := make([]any, len(list))
-	var common elementType
-	for i, elem := range list {
-		if elem, err = s.generalize(elem); err != nil {
-			return nil, err
-		}
-		if elems[i], err = e.withType(s, elem); err != nil {
-			return nil, err
-		}
-		_, fromText := elem.(json.Number)
-		common.add(elems[i], fromText)
-	}
-	return native.Variant{Type: "Array(" + common.name(e.nested) + ")", Value: elems}, nil
-}
-
-// An elementType is the type that holds all the values of a JSON array.
-type elementType struct {
-	first string
-	// mixed says that there are several types, and numbers that Float64 holds them all.
-	mixed, numbers bool
-	nulls          bool
-}
-
-func (t *elementType) add(value any, fromText bool) {
-	var name string
-	fitsFloat := false
-	switch v := value.(type) {
-	case nil:
-		t.nulls = true
-		return
-	case native.Variant:
-		name = v.Type
-	case string:
-		name = "String"
-	case float64:
-		name = numberNames[reflect.Float64]
-		fitsFloat = true
-	case int64:
-		name = numberNames[reflect.Int64]
-		// In text, 1 beside 2.5 is a float that happens to be whole.
-		fitsFloat = fromText && -maxExactFloat <= v && v <= maxExactFloat
-	default:
-		name = typeNameFor(reflect.TypeOf(v))
-	}
-	if t.first == "" {
-		t.first = name
-		t.numbers = true
-	}
-	t.mixed = t.mixed || name != t.first
-	t.numbers = t.numbers && fitsFloat
-}
-
-func (t *elementType) name(object string) string {
-	switch {
-	case t.first == "":
-		return "Nullable(String)"
-	case t.mixed && t.numbers:
-		return "Nullable(Float64)"
-	case t.mixed:
-		return dynamicName
-	case t.first == object && !t.nulls:
-		return object
-	}
-	return nullableName(t.first)
-}
-
-func (e *jsonEncoder) appendRow(s *State, c *native.JSONColumn, entries []jsonMember) error {
-	// Only keys with a dot, or a byte below it, can spoil the order that flatten gives.
-	if !slices.IsSortedFunc(entries, byPath) {
-		slices.SortFunc(entries, byPath)
-	}
+func appendJSONRow(s *State, c *native.JSONColumn, entries []jsonEntry) error {
 	for i := range entries {
 		entry := &entries[i]
 		var err error
 		switch {
-		case i > 0 && entry.path == entries[i-1].path:
-			err = &CellError{Err: errRepeatedPath, value: describe(entry.path)}
-		case entry.typed < 0:
-			c.Paths = append(c.Paths, entry.indexIn(c))
-			err = entry.encoder.Encode(s, c.Values, &entry.value)
-		case entry.value != nil:
-			err = entry.encoder.Encode(s, c.Typed[entry.typed], &entry.value)
+		case entry.Typed < 0:
+			c.Paths = append(c.Paths, entry.IndexIn(c))
+			err = entry.Memo.Encode(s, c.Values, &entry.Value)
+		case entry.Value != nil:
+			err = entry.Memo.Encode(s, c.Typed[entry.Typed], &entry.Value)
 		}
 		if err != nil {
-			AsCell(err).Err = fmt.Errorf("path %.100s: %w", entry.path, AsCell(err).Err)
+			AsCell(err).Err = fmt.Errorf("path %.100s: %w", entry.Name, AsCell(err).Err)
 			return err
 		}
 	}

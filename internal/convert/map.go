@@ -21,9 +21,15 @@ var (
 type mapEncoder struct {
 	maps         *mem.Maps
 	keys, values *EncodePlan
-	keyOrder     keyOrder
 	// checksKeys says that different Go keys may become one.
 	checksKeys bool
+}
+
+// An entryList is the memory for the entries of the maps of one call.
+type entryList struct {
+	sorter       *gotype.EntrySorter
+	keys, values mem.Buffer
+	inUse        bool
 }
 
 func encodeMaps(t *native.Type, g reflect.Type) (*EncodePlan, error) {
@@ -36,7 +42,6 @@ func encodeMaps(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 		maps:       mem.MapsOf(mem.TypeOf(g)),
 		keys:       keys,
 		values:     values,
-		keyOrder:   keyOrderOf(g.Key()),
 		checksKeys: keys.CanFail && !keepsKeysApart(t.Elems[0].Base(), g.Key(), keys),
 	}
 	plan := composed(e.encode, keys, values)
@@ -66,12 +71,15 @@ func (e *mapEncoder) encode(s *State, c native.Column, src mem.Cursor) error {
 	if list.inUse { // by a map that holds these
 		list = new(entryList)
 	}
-	keys, values := list.keys.room(src.Type().Key(), count), list.values.room(src.Type().Elem(), count)
+	if list.sorter == nil {
+		list.sorter = gotype.NewEntrySorter(src.Type())
+	}
+	keys, values := list.keys.Room(src.Type().Key(), count), list.values.Room(src.Type().Elem(), count)
 	ends := column.Offsets[firstRow:]
 	start := 0
 	for i := range ends {
 		end := int(ends[i]) - base
-		list.collect(e, src, i, keys.Range(start, end), values.Range(start, end))
+		list.sorter.List(src, i, keys.Range(start, end), values.Range(start, end))
 		start = end
 	}
 	entries := column.Values.(*native.TupleColumn).Elems
@@ -95,10 +103,7 @@ func (e *mapEncoder) encodeEntries(s *State, entries []native.Column, keys, valu
 	if err := e.keys.encode(s, entries[0], keys); err != nil {
 		return err
 	}
-	if s.FromJSON {
-		return e.values.EncodeOrZero(s, entries[1], values)
-	}
-	return e.values.encode(s, entries[1], values)
+	return e.values.encodeElements(s, entries[1], values)
 }
 
 // distinctKeys counts the different values among rows lo to hi of c.

@@ -18,8 +18,8 @@ import (
 // Numbers that a machine word holds on both sides take a cast. All others meet
 // as a big integer and a power of ten, which can hold any of them exactly.
 
-func isMachineNumber(t *native.Type) bool {
-	return scalar.IsNumeric(t) && t.Storage() != reflect.Invalid && t.Kind != native.KindDecimal
+func numberColumnType(kind reflect.Kind) *native.Type {
+	return mustParseType(gotype.ColumnType(mem.NumberType(kind)))
 }
 
 func numberParser(t *native.Type) parser {
@@ -36,7 +36,7 @@ func encodeNumbers(t *native.Type, g reflect.Type) *EncodePlan {
 		return encodeCells(func(_ *State, cell []byte, src mem.Cursor, i int) error {
 			return scalar.StoreFloat(cell, valuetext.Float(src.Bytes(i)))
 		})
-	case class.IsMachineNumber() && isMachineNumber(t):
+	case class.IsMachineNumber() && scalar.IsMachineNumber(t):
 		return encodeStored(t, g)
 	case class == gotype.Float:
 		bits := g.Bits()
@@ -59,7 +59,7 @@ func encodeNumbers(t *native.Type, g reflect.Type) *EncodePlan {
 //go:noinline
 func encodeIntegers(t *native.Type, g reflect.Type) *EncodePlan {
 	isBig := gotype.ClassOf(g) == gotype.BigInt
-	signed := isSignedInt(g)
+	signed := gotype.IsSigned(g)
 	return encodeCells(func(s *State, cell []byte, src mem.Cursor, i int) error {
 		var n *big.Int
 		if isBig {
@@ -76,28 +76,28 @@ func encodeIntegers(t *native.Type, g reflect.Type) *EncodePlan {
 
 //go:noinline
 func encodeDecimals(t *native.Type) *EncodePlan {
-	digits := scalar.WordDigits(t) // which is 0 for an integer type
-	width, scale := t.Width, int64(t.Scale)
+	ownDigits := scalar.WordDigits(t.Precision)
+	sharedDigits := scalar.WordDigits(scalar.LeastPrecision(t))
 	plan := fallible(func(s *State, c native.Column, src mem.Cursor) error {
 		cells := newCells(c, src.Len())
 		values := mem.View[decimal.Decimal](src)
-		for i := range values.Len() {
-			d := values.At(i)
-			n := mem.PeekCoefficient(d)
-			if n == nil {
-				n = d.Coefficient()
+		for i := 0; ; i++ {
+			digits := sharedDigits
+			if s.Assumed {
+				digits = ownDigits
 			}
-			cell := cells[i*width : (i+1)*width]
-			// Store would do the same, but the call costs as much as the work.
-			if v, ok := scalar.ScaleWord(n, int64(d.Exponent())+scale, digits); ok && digits > 0 {
-				scalar.StoreWord(cell, v)
-			} else if err := s.numbers.Store(t, cell, n, int(d.Exponent())); err != nil {
+			i = storeSmallDecimals(t, cells, values, i, digits)
+			if i == values.Len() {
+				return nil
+			}
+			d, cell := values.At(i), cells[i*t.Width:][:t.Width]
+			if err := s.numbers.Store(t, cell, mem.Coefficient(d), int(d.Exponent())); err != nil {
 				return encodeError(src, i, err)
 			}
+			s.Assumed = s.Assumed || !s.numbers.FitAnyPrecision(t, cell)
 		}
-		return nil
 	})
-	if digits == 0 || digits < int64(t.Precision) { // ordinary values would not be sure
+	if ownDigits == 0 || ownDigits < int64(t.Precision) { // ordinary values would not be sure
 		return plan
 	}
 	return plan.boundedBy(func(value mem.Cursor) bool {
@@ -106,9 +106,28 @@ func encodeDecimals(t *native.Type) *EncodePlan {
 		if n == nil {
 			n = d.Coefficient()
 		}
-		_, ok := scalar.ScaleWord(n, int64(d.Exponent())+scale, digits)
+		_, ok := scalar.ScaleWord(n, int64(d.Exponent())+int64(t.Scale), ownDigits)
 		return ok
 	})
+}
+
+// storeSmallDecimals fills cells from i on, and returns the index of the first value that needs
+// more digits or a division. Store does the same for one value, but the call costs as much as the work.
+func storeSmallDecimals(t *native.Type, cells []byte, values mem.Values[decimal.Decimal], i int, digits int64) int {
+	width, scale := t.Width, int64(t.Scale)
+	for ; i < values.Len() && digits > 0; i++ {
+		d := values.At(i)
+		n := mem.PeekCoefficient(d)
+		if n == nil {
+			break
+		}
+		v, ok := scalar.ScaleWord(n, int64(d.Exponent())+scale, digits)
+		if !ok {
+			break
+		}
+		scalar.StoreWord(cells[i*width:(i+1)*width], v)
+	}
+	return i
 }
 
 func decodeNumbers(t *native.Type, g reflect.Type) decoder {
@@ -116,7 +135,7 @@ func decodeNumbers(t *native.Type, g reflect.Type) decoder {
 	switch class := gotype.ClassOf(g); {
 	case !class.IsNumber():
 		return nil
-	case class.IsMachineNumber() && isMachineNumber(t):
+	case class.IsMachineNumber() && scalar.IsMachineNumber(t):
 		return decodeStored(t, g)
 	case class == gotype.Float && t.Kind == native.KindBFloat16:
 		return decodeCells(func(_ *State, dst mem.Cursor, i int, cell []byte) error {
@@ -163,7 +182,7 @@ func decodeFloatsExactly(g reflect.Type) decoder {
 // integerStore returns a function that sets a machine number or a big integer to exactly n.
 func integerStore(g reflect.Type) func(dst mem.Cursor, i int, n *big.Int) error {
 	class := gotype.ClassOf(g)
-	signed := isSignedInt(g)
+	signed := gotype.IsSigned(g)
 	return func(dst mem.Cursor, i int, n *big.Int) error {
 		switch {
 		case class == gotype.BigInt:

@@ -95,6 +95,14 @@ func (p *EncodePlan) EncodeOrZero(s *State, c native.Column, values mem.Cursor) 
 	return nil
 }
 
+// encodeElements encodes the parts of arrays, maps and tuples, where only JSON may have NULL for zero.
+func (p *EncodePlan) encodeElements(s *State, c native.Column, values mem.Cursor) error {
+	if s.FromJSON {
+		return p.EncodeOrZero(s, c, values)
+	}
+	return p.encode(s, c, values)
+}
+
 // Sure reports whether one value will encode, at less cost than encoding it.
 func (p *EncodePlan) Sure(value mem.Cursor) bool { return p.sure(value) }
 

@@ -51,12 +51,13 @@ func zeroCanStandIn(t *native.Type, goType *mem.Type, values *EncodePlan) bool {
 	return canMark && values.encode(new(State), native.NewColumn(t), goType.New(1)) == nil
 }
 
+const fewestGathered, mostGathered = 8, 256
+
 // encodeGathered copies the values side by side, so that one call encodes many.
 // That is several times faster than a call for each.
 //
 //go:noinline
 func encodeGathered(part mem.Field, values, each encoder, zeroForNull bool) encoder {
-	const fewest, most = 8, 256
 	piece := func(s *State, c native.Column, pointers, gathered mem.Cursor) error {
 		hasNil := gathered.GatherPointees(pointers, part)
 		if hasNil && !zeroForNull {
@@ -69,12 +70,12 @@ func encodeGathered(part mem.Field, values, each encoder, zeroForNull bool) enco
 		return nil
 	}
 	return func(s *State, c native.Column, src mem.Cursor) (err error) {
-		if src.Len() < fewest {
+		if src.Len() < fewestGathered {
 			return each(s, c, src)
 		}
-		gathered, loan := s.takeBuffer(part.Type(), min(src.Len(), most))
-		for start := 0; start < src.Len() && err == nil; start += most {
-			n := min(most, src.Len()-start)
+		gathered, loan := s.takeBuffer(part.Type(), min(src.Len(), mostGathered))
+		for start := 0; start < src.Len() && err == nil; start += mostGathered {
+			n := min(mostGathered, src.Len()-start)
 			err = shiftRow(piece(s, c, src.Range(start, start+n), gathered.Range(0, n)), start)
 		}
 		loan.giveBack()
@@ -90,10 +91,10 @@ func markNulls(c native.Column, pointers mem.Cursor) {
 	}
 	keys := c.(*native.LowCardinalityColumn).Keys
 	keys = keys[len(keys)-pointers.Len():]
+	var nulls [mostGathered]byte
+	pointers.MarkNil(nulls[:len(keys)])
 	for i := range keys {
-		if pointers.IsNil(i) {
-			keys[i] = 0
-		}
+		keys[i] *= uint32(1 - nulls[i]) // a branch would be mispredicted
 	}
 }
 

@@ -41,7 +41,7 @@ func encodeScalars(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 		return nil, errMismatch(t, g)
 	case t.Kind == native.KindUInt8 && class != gotype.Bool:
 		return inspecting(plan, (*State).assumeNotBool), nil
-	case t.Kind == native.KindDecimal:
+	case t.Kind == native.KindDecimal && class != gotype.Decimal: // which sees to it itself
 		return inspecting(plan, func(s *State, cells []byte) { s.Assumed = !s.numbers.FitAnyPrecision(t, cells) }), nil
 	}
 	return plan, nil
@@ -90,7 +90,7 @@ func decodeScalars(t *native.Type, g reflect.Type) (decoder, error) {
 	case decode != nil:
 		return decode, nil
 	case class.IsText(), class == gotype.Other && gotype.ReadsText(g):
-		return decodeAsText(g), nil
+		return decodeAsText(t, g), nil
 	}
 	return nil, errMismatch(t, g)
 }
@@ -105,11 +105,11 @@ func readsVerbatim(t *native.Type, g reflect.Type) bool {
 	case t.Kind == native.KindFixedString, t.Kind == native.KindIPv6:
 		return holdsBytesOf(t, g)
 	case scalar.IsEnum(t):
-		return sameNumber && !goesByName(g)
+		return sameNumber && !gotype.GoesByName(g)
 	case t.Kind == native.KindDateTime, t.Kind == native.KindTime, t.Kind == native.KindInterval, t.Kind == native.KindIPv4:
 		return sameNumber && g != gotype.DurationType
 	}
-	return sameNumber && isMachineNumber(t)
+	return sameNumber && scalar.IsMachineNumber(t)
 }
 
 // holdsBytesOf reports whether g is a byte array for t. A UUID has the size of an IPv6 address, but is not one.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/chnative/chnative/internal/jsontext"
 	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/internal/scalar"
 	"github.com/chnative/chnative/internal/valuetext"
@@ -23,6 +22,8 @@ type State struct {
 	// Tuple's element may then be missing, any element nil, and a String takes an array or an
 	// object as its JSON. A float64 that may have lost digits is refused.
 	FromJSON bool
+	// MapsAsPairs gives an interface a Map as []native.Pair, which keeps its order and repeated keys.
+	MapsAsPairs bool
 	// Assumed is set once a value has relied on something that can change in a table
 	// without the server's refusing a block of the old type: an Enum's numbers, a
 	// Tuple's names, a time zone, a Decimal's precision, UInt8 against Bool, or the
@@ -41,15 +42,12 @@ type State struct {
 	text    []byte
 
 	dictionaries map[dictionaryKey]mem.Cursor // of the current block
-	anyEncoders  scratch[*native.Type, AnyEncoder]
-	buffers      scratch[*mem.Type, buffer]
-	columns      scratch[*native.Type, stagingColumn]
-	entryLists   scratch[*mapEncoder, entryList]
+	anyEncoders  scratch[native.Type, AnyEncoder]
+	buffers      scratch[mem.Type, mem.Buffer]
+	columns      scratch[native.Type, stagingColumn]
+	entryLists   scratch[mapEncoder, entryList]
 	composites   valuetext.Parser
-	jsonShapes   scratch[*jsonEncoder, jsonShape]
-	jsonParser   jsontext.Parser
-	// jsonMembers is a stack, since JSON values can hold others.
-	jsonMembers []jsonMember
+	flatteners   scratch[jsonEncoder, flattenerList]
 }
 
 // StartBlock readies s for the values of b, and forgets the previous block.
@@ -59,7 +57,7 @@ func (s *State) StartBlock(b *native.Block) {
 		*zone = valuetext.LoadZone(b.TimeZone)
 	}
 	if s.printer.EscapedDots != b.EscapedDots {
-		clear(s.jsonShapes)
+		s.flatteners = scratch[jsonEncoder, flattenerList]{}
 	}
 	s.printer.EscapedDots = b.EscapedDots
 	s.printer.Location = b.Location
@@ -84,52 +82,58 @@ func (s *State) enter() error {
 func (s *State) leave() { s.depth-- }
 
 // A scratch holds working memory that can be made again, by key.
-type scratch[K comparable, V any] map[K]*V
-
-// at returns the value for key, which is zero the first time.
-func (m *scratch[K, V]) at(key K) *V {
-	const maxKeys = 4096
-	value := (*m)[key]
-	if value == nil {
-		if *m == nil || len(*m) >= maxKeys {
-			*m = scratch[K, V]{}
-		}
-		value = new(V)
-		(*m)[key] = value
+type scratch[K, V any] struct {
+	// first has the keys that came first, which are searched faster than a map.
+	first [8]struct {
+		key   *K
+		value *V
 	}
-	return value
+	others map[*K]*V
 }
 
-// A buffer is memory for a growing number of values of one type.
-type buffer struct{ values mem.Cursor }
-
-// room returns n values, which hold anything.
-func (b *buffer) room(t *mem.Type, n int) mem.Cursor {
-	if b.values.Len() < n || b.values.Type() == nil {
-		b.values = t.New(max(n, 2*b.values.Len()))
+// at returns the value for key, which is zero the first time.
+func (m *scratch[K, V]) at(key *K) *V {
+	for i := range &m.first {
+		entry := &m.first[i]
+		if entry.key == nil {
+			entry.key = key
+			entry.value = new(V)
+		}
+		if entry.key == key {
+			return entry.value
+		}
 	}
-	return b.values.Range(0, n)
+	const maxKeys = 4096
+	value := m.others[key]
+	if value == nil {
+		if m.others == nil || len(m.others) >= maxKeys {
+			m.others = map[*K]*V{}
+		}
+		value = new(V)
+		m.others[key] = value
+	}
+	return value
 }
 
 // takeBuffer returns n zero values. Nobody else gets them until they are given back, so plans can nest.
 func (s *State) takeBuffer(t *mem.Type, n int) (mem.Cursor, loan) {
 	home := s.buffers.at(t)
-	values := home.room(t, n)
-	taken := loan{home, *home, n}
-	*home = buffer{}
+	values := home.Room(t, n)
+	taken := loan{home, *home, values}
+	*home = mem.Buffer{}
 	return values, taken
 }
 
 // A loan is a buffer that is in use.
 type loan struct {
-	home   *buffer
-	buffer buffer
-	used   int
+	home   *mem.Buffer
+	buffer mem.Buffer
+	used   mem.Cursor
 }
 
 // giveBack clears the values, so that the state keeps nothing of the user's alive.
 func (l *loan) giveBack() {
-	l.buffer.values.Range(0, l.used).Clear()
+	l.used.Clear()
 	*l.home = l.buffer
 }
 

@@ -2,39 +2,18 @@ package convert
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"sort"
 
 	"github.com/chnative/chnative/internal/mem"
-	"github.com/chnative/chnative/internal/wire"
+	"github.com/chnative/chnative/internal/vector"
 	"github.com/chnative/chnative/native"
 )
 
 // encodeStrings copies Go strings or byte slices into a String column.
 func encodeStrings[S string | []byte](_ *State, c native.Column, src mem.Cursor) error {
 	column := c.(*native.StringColumn)
-	values := mem.View[S](src)
-	column.Ends = wire.Extend(column.Ends, values.Len())
-	ends := column.Ends[len(column.Ends)-values.Len():]
-	data, end := column.Data[:cap(column.Data)], len(column.Data)
-	for i := range ends {
-		value := *values.At(i)
-		if room := binary.MaxVarintLen64 + len(value); room > len(data)-end {
-			column.Data = wire.Extend(data[:end], room)
-			data = column.Data[:cap(column.Data)]
-		}
-		if len(value) < 0x80 {
-			data[end] = byte(len(value))
-			end++
-		} else {
-			end += binary.PutUvarint(data[end:], uint64(len(value)))
-		}
-		copy(data[end:], value)
-		end += len(value)
-		ends[i] = end
-	}
-	column.Data = column.Data[:end]
+	vector.AppendStrings(&column.Data, &column.Ends, mem.View[S](src))
 	return nil
 }
 
@@ -71,23 +50,8 @@ func decodeSlabs[S string | []byte](c native.Column, first int, dst mem.Cursor, 
 			ends = ends[:max(sort.SearchInts(ends, base+slabBytes+1), 1)]
 		}
 		slab := clone(column.Data[base:ends[len(ends)-1]])
-		cutStrings(mem.View[S](dst.Range(start, start+len(ends))), slab, base, ends)
+		vector.CutStrings(mem.View[S](dst.Range(start, start+len(ends))), slab, base, ends)
 		start += len(ends)
-	}
-}
-
-// cutStrings divides a copy of a String column's data, which started at base.
-func cutStrings[S string | []byte](out mem.Values[S], slab S, base int, ends []int) {
-	start := 0
-	for i, end := range ends {
-		for slab[start] >= 0x80 {
-			start++
-		}
-		// An empty value need not keep the slab alive.
-		if value := slab[start+1 : end-base]; len(value) > 0 {
-			*out.At(i) = value
-		}
-		start = end - base
 	}
 }
 

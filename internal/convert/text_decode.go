@@ -11,6 +11,7 @@ import (
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/internal/scalar"
+	"github.com/chnative/chnative/internal/valuetext"
 	"github.com/chnative/chnative/native"
 )
 
@@ -30,7 +31,7 @@ func decodeText(t *native.Type, g reflect.Type) decoder {
 		return decodeAddresses(t, g)
 	case readsBinary(t, g):
 		return decodeBinary(t, g)
-	case goesByName(g) && !gotype.ReadsText(g):
+	case gotype.GoesByName(g) && !gotype.ReadsText(g):
 		return decodeNamedIntegers(t, g)
 	case class == gotype.ByteArray && !gotype.ReadsText(g):
 		return decodeCells(copyByteArray)
@@ -66,7 +67,7 @@ func textParser(g reflect.Type) func(s *State, dst mem.Cursor, i int, text []byt
 		return func(_ *State, dst mem.Cursor, i int, text []byte) error {
 			return dst.Addr(i).(encoding.TextUnmarshaler).UnmarshalText(text)
 		}
-	case isLibraryStruct(class):
+	case class.IsLibraryStruct():
 		return func(_ *State, dst mem.Cursor, i int, text []byte) error {
 			return asLibraryStruct(class, dst, i).UnmarshalText(text)
 		}
@@ -108,22 +109,23 @@ func decodeBinary(t *native.Type, g reflect.Type) decoder {
 	})
 }
 
-// decodeAsText gives a g the text of each value, as if that were in a String column.
-func decodeAsText(g reflect.Type) decoder {
-	return decodePrinted(decodeText(stringColumnType, g), func(s *State, out []byte, c native.Column, row int) ([]byte, error) {
-		return s.printer.AppendString(out, c, row)
-	})
+// decodeAsText gives a g the text of each value of t, as if that were in a String column.
+func decodeAsText(t *native.Type, g reflect.Type) decoder {
+	if valuetext.IsComposite(t) {
+		return decodePrinted(decodeText(stringColumnType, g), (*valuetext.Printer).AppendString)
+	}
+	return decodePrinted(decodeText(stringColumnType, g), (*valuetext.Printer).AppendText)
 }
 
 // decodePrinted prints the values into a String column, and decodes that.
 //
 //go:noinline
-func decodePrinted(fromText decoder, appendText func(s *State, out []byte, c native.Column, row int) ([]byte, error)) decoder {
+func decodePrinted(fromText decoder, appendText func(p *valuetext.Printer, out []byte, c native.Column, row int) ([]byte, error)) decoder {
 	return func(s *State, c native.Column, first int, dst mem.Cursor) (err error) {
 		staged, home := s.takeColumn(stringColumnType)
 		texts := staged.(*native.StringColumn)
 		for row := first; row < first+dst.Len(); row++ {
-			s.text, err = appendText(s, s.text[:0], c, row)
+			s.text, err = appendText(&s.printer, s.text[:0], c, row)
 			if err != nil {
 				return decodeError(s, c, row, err)
 			}

@@ -44,7 +44,7 @@ func textOf(g reflect.Type) textSource {
 	case gotype.HasText(g):
 		source.callsUser = !gotype.IsLibraryValue(g)
 		source.read = func(_ *State, src mem.Cursor, i int) ([]byte, error) { return gotype.Text(src.Addr(i)) }
-	case isLibraryStruct(class):
+	case class.IsLibraryStruct():
 		source.read = func(_ *State, src mem.Cursor, i int) ([]byte, error) {
 			return gotype.Text(asLibraryStruct(class, src, i))
 		}
@@ -54,11 +54,6 @@ func textOf(g reflect.Type) textSource {
 		source.read = numberText(g)
 	}
 	return source
-}
-
-// isLibraryStruct matches the classes whose named types lose the text methods of their library.
-func isLibraryStruct(class gotype.Class) bool {
-	return class == gotype.BigInt || class == gotype.Decimal || class == gotype.Addr
 }
 
 func asLibraryStruct(class gotype.Class, values mem.Cursor, i int) encoding.TextUnmarshaler {
@@ -75,7 +70,7 @@ func ownBytes(_ *State, src mem.Cursor, i int) ([]byte, error) { return src.Byte
 
 func numberText(g reflect.Type) func(s *State, src mem.Cursor, i int) ([]byte, error) {
 	class := gotype.ClassOf(g)
-	signed := isSignedInt(g)
+	signed := gotype.IsSigned(g)
 	return func(s *State, src mem.Cursor, i int) ([]byte, error) {
 		switch cell := src.Bytes(i); class {
 		case gotype.Int:
@@ -116,7 +111,7 @@ func goesByBinary(t *native.Type, g reflect.Type) bool {
 	case !gotype.Implements[encoding.TextMarshaler](g):
 		return true
 	}
-	zero, ok := probe(reflect.New(g).Interface().(encoding.BinaryMarshaler).MarshalBinary)
+	zero, ok := gotype.Probe(reflect.New(g).Interface().(encoding.BinaryMarshaler).MarshalBinary)
 	return ok && len(zero) == t.Width
 }
 
@@ -144,7 +139,7 @@ func encodeText(t *native.Type, g reflect.Type) *EncodePlan {
 	case source.read == nil:
 		return nil
 	}
-	if !class.IsText() && !goesByName(g) {
+	if !class.IsText() && !gotype.GoesByName(g) {
 		source = source.asLastResort()
 	}
 	if t.Kind == native.KindFixedString {
@@ -194,7 +189,7 @@ func isCompositeText(t *native.Type, g reflect.Type) bool {
 	case gotype.String:
 		return true
 	case gotype.Bytes:
-		if g == rawMessageType || g.Elem() != byteValues.Reflect() {
+		if g == rawMessageType || g.Elem() != gotype.BytesType.Elem() {
 			return false
 		}
 		if t.Kind == native.KindTuple || t.Kind == native.KindMap {
@@ -210,7 +205,12 @@ func isCompositeText(t *native.Type, g reflect.Type) bool {
 
 // encodeCompositeText reads arrays, maps and tuples in the server's own spelling.
 func encodeCompositeText(g reflect.Type) *EncodePlan {
+	isSlice := g.Kind() == reflect.Slice
 	return encodeEachText(textOf(g).asLastResort(), func(s *State, c native.Column, text []byte) error {
+		if isSlice && text == nil && c.Type().Kind != native.KindTuple && c.Type().Kind != native.KindQBit {
+			c.AppendZeros(1) // as any nil slice is empty
+			return nil
+		}
 		s.composites.Zone = s.printer.Zone
 		s.composites.Leaf = s.appendLeaf
 		return s.composites.Parse(c, text)

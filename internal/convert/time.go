@@ -83,7 +83,11 @@ func instantParser(t *native.Type) parser {
 		if err != nil {
 			return err
 		}
-		ticks, ok := clock.Ticks(&instant)
+		// Text for the zero time means year 1, in the types that reach so far.
+		ticks, ok := clock.Join(instant.Unix(), instant.Nanosecond())
+		if !ok || clock.Days {
+			ticks, ok = clock.Ticks(&instant)
+		}
 		if !ok {
 			return scalar.ErrRange
 		}

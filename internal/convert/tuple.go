@@ -109,6 +109,9 @@ func encodeLooseTuples(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 		collect = mapCollector(t, g)
 	}
 	plan := composed(func(s *State, c native.Column, src mem.Cursor) error {
+		if src.Len() == 1 && g.Kind() == reflect.Slice && src.Elements(0).Len() == width {
+			return encodeSideBySide(s, c.(*native.TupleColumn), elems, src.Elements(0), 1)
+		}
 		all, loan := s.takeBuffer(src.Type().Elem(), src.Len()*width)
 		defer loan.giveBack()
 		for i := range src.Len() {
@@ -116,22 +119,23 @@ func encodeLooseTuples(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 				return encodeError(src, i, err)
 			}
 		}
-		if width == 0 {
-			c.AppendZeros(src.Len())
-		}
-		for i, column := range c.(*native.TupleColumn).Elems {
-			encode := elems[i].Encode
-			if s.FromJSON {
-				encode = elems[i].EncodeOrZero
-			}
-			if err := encode(s, column, all.Column(i, width)); err != nil {
-				return inside(err, AsCell(err).Row)
-			}
-		}
-		return nil
+		return encodeSideBySide(s, c.(*native.TupleColumn), elems, all, src.Len())
 	}, elems...)
 	plan.CanFail = true
 	return plan, nil
+}
+
+// encodeSideBySide encodes rows whose elements lie in all, a row after another.
+func encodeSideBySide(s *State, c *native.TupleColumn, elems []*EncodePlan, all mem.Cursor, rows int) error {
+	if len(elems) == 0 {
+		c.AppendZeros(rows)
+	}
+	for i, column := range c.Elems {
+		if err := elems[i].encodeElements(s, column, all.Column(i, len(elems))); err != nil {
+			return inside(err, AsCell(err).Row)
+		}
+	}
+	return nil
 }
 
 // A collector copies the elements of value i of src to elems, which are zero.

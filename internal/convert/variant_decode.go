@@ -8,15 +8,6 @@ import (
 	"github.com/chnative/chnative/native"
 )
 
-// impliesType reports whether t is the type that its own Go values are given in a Dynamic.
-func impliesType(t *native.Type) bool {
-	switch t.Kind {
-	case native.KindString, native.KindUUID, native.KindIPv4, native.KindIPv6:
-		return t.Alias == ""
-	}
-	return t.Alias == "" && isMachineNumber(t)
-}
-
 // A memberRange is the values of one member that some rows of a Variant hold.
 type memberRange struct {
 	tag         uint32
@@ -74,7 +65,7 @@ func decodeVariants(g reflect.Type, style style) decoder {
 }
 
 func decodeMember(s *State, member native.Column, first int, dst mem.Cursor, g reflect.Type, style style) error {
-	if gotype.IsAny(g) && style != plain && !impliesType(member.Type()) {
+	if gotype.IsAny(g) && style != plain && !gotype.ImpliesType(member.Type()) {
 		style = withType
 	}
 	plan, err := decodePlanFor(member.Type(), g, style)

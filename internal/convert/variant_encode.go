@@ -9,7 +9,6 @@ import (
 
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
-	"github.com/chnative/chnative/internal/scalar"
 	"github.com/chnative/chnative/native"
 )
 
@@ -77,7 +76,7 @@ func encodeVariants(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 	if members == nil {
 		return nil, errMismatch(t, g)
 	}
-	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(distance(a.t, g), distance(b.t, g)) })
+	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(gotype.Distance(a.t, g), gotype.Distance(b.t, g)) })
 	// Several geo types have one shape; a Go type named like one settles it.
 	if i := slices.IndexFunc(members, func(m member) bool { return m.t.Alias == g.Name() }); i >= 0 && t.Alias == "Geometry" {
 		members = members[i : i+1]
@@ -113,67 +112,4 @@ func encodeFirstFit(s *State, c native.Column, value mem.Cursor, members []membe
 	}
 	s.directOnly = outer
 	return first
-}
-
-// The ranks of a member for a Go type. Within one, the members that would round a value come last.
-const (
-	ownRank = 100 * iota
-	familyRank
-	numberRank
-	otherRank
-)
-
-// distance orders the members of a Variant for a Go type.
-func distance(t *native.Type, g reflect.Type) int {
-	t = t.Base()
-	if g.Kind() == reflect.Pointer {
-		g = g.Elem()
-	}
-	own := GoType(t)
-	class := gotype.ClassOf(g)
-	switch {
-	case t.Kind == native.KindArray && class == gotype.Bytes:
-		return 1 + distance(t.Elems[0], g.Elem())
-	case t.Kind == native.KindArray && isList(g):
-		return distance(t.Elems[0], g.Elem())
-	case t.Kind == native.KindMap && g.Kind() == reflect.Map:
-		return distance(t.Elems[0], g.Key()) + distance(t.Elems[1], g.Elem())
-	case goesByName(g) && scalar.IsEnum(t):
-		return ownRank - 2
-	case goesByName(g) && t.Kind == native.KindString:
-		return ownRank - 1
-	case class == gotype.JSONNumber:
-		return jsonNumberDistance(t)
-	case t.Kind == native.KindString && class.IsText(), impliesType(t) && mem.SizedKind(g) == own.Kind() && g != gotype.DurationType:
-		return ownRank
-	case own == g, gotype.ClassOf(own) == class && class != gotype.Other && g != gotype.DurationType && own != gotype.DurationType:
-		return familyRank + coarseness(t)
-	case scalar.IsNumeric(t) || !class.IsNumber():
-		return numberRank + coarseness(t)
-	}
-	return otherRank + coarseness(t)
-}
-
-// jsonNumberDistance puts first the members that refuse what they would round.
-func jsonNumberDistance(t *native.Type) int {
-	switch {
-	case t.Kind == native.KindInt64:
-		return ownRank
-	case scalar.IsFloat(t):
-		return numberRank + coarseness(t)
-	case scalar.IsNumeric(t) && t.Kind != native.KindBool:
-		return familyRank + t.Scale
-	}
-	return otherRank + coarseness(t)
-}
-
-func coarseness(t *native.Type) int {
-	const finest = 64
-	switch t.Kind {
-	case native.KindDate32: // as wide as DateTime
-		return finest - t.Width + 1
-	case native.KindDecimal:
-		return finest - min(t.Scale, 30)
-	}
-	return max(finest-t.Width-t.Scale, 0)
 }

@@ -154,3 +154,12 @@ func contains(g reflect.Type, match func(reflect.Type) bool, seen map[reflect.Ty
 	}
 	return false
 }
+
+// IsSigned reports whether g is a signed integer.
+func IsSigned(g reflect.Type) bool { return g.Kind() >= reflect.Int && g.Kind() <= reflect.Int64 }
+
+// IsList reports whether g is a slice or an array.
+func IsList(g reflect.Type) bool { return g.Kind() == reflect.Slice || g.Kind() == reflect.Array }
+
+// IsLibraryStruct matches the classes whose named types lose the text methods of their library.
+func (c Class) IsLibraryStruct() bool { return c == BigInt || c == Decimal || c == Addr }

@@ -1,4 +1,4 @@
-// Package jsontext reads JSON text, and goes between nested objects and the
+// Package jsontext reads JSON text, and goes between documents and the
 // dotted paths that a JSON column holds.
 package jsontext
 
@@ -19,7 +19,7 @@ var (
 	errIncomplete = errors.New("the JSON text is incomplete")
 	errMore       = errors.New("more follows the JSON value")
 	errNotUnicode = errors.New("it is not valid UTF-8, or has half of a surrogate pair")
-	errTooDeep    = fmt.Errorf("the JSON text is nested more than %d deep", native.DefaultMaxDepth)
+	errTooDeep    = fmt.Errorf("the value is nested more than %d deep", native.DefaultMaxDepth)
 )
 
 // An Object is a JSON object as it was written, with any repeated keys.
@@ -65,11 +65,8 @@ func (p *Parser) Parse(text string) (any, error) {
 	return value, p.err
 }
 
-// Mark returns a point to pass to Release.
-func (p *Parser) Mark() int { return p.used }
-
-// Release lets p reuse the Objects that it has returned since a mark.
-func (p *Parser) Release(mark int) { p.used = mark }
+// Reset lets p reuse the Objects that it has returned.
+func (p *Parser) Reset() { p.used = 0 }
 
 // WithMaps turns the Objects in a value from Parse into maps.
 func WithMaps(value any) any {

@@ -19,7 +19,7 @@ func FuzzParser(f *testing.F) {
 	}
 	var p Parser // one for all, as stale fields must not show
 	f.Fuzz(func(t *testing.T, text string) {
-		p.Release(0)
+		p.Reset()
 		got, err := p.Parse(text)
 		var want any
 		wantErr := UnmarshalExact([]byte(text), &want)

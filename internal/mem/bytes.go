@@ -76,5 +76,10 @@ func (c Cursor) CopyToBytes(b []byte) {
 	if !c.t.pointerFree || uintptr(len(b)) < uintptr(c.n)*c.t.size {
 		panic(errType)
 	}
-	c.t.ops.copy(Cursor{unsafe.Pointer(unsafe.SliceData(b)), c.t.size, c.n, c.t}, c)
+	to := unsafe.Pointer(unsafe.SliceData(b))
+	if c.n == 1 {
+		c.t.ops.set(to, c.p)
+		return
+	}
+	c.t.ops.copy(Cursor{to, c.t.size, c.n, c.t}, c)
 }

@@ -115,8 +115,8 @@ func typedOperations[T any]() *operations {
 				copy(unsafe.Slice((*T)(dst.p), dst.n), unsafe.Slice((*T)(src.p), src.n))
 				return
 			}
-			for i := range dst.n {
-				*(*T)(dst.at(i)) = *(*T)(src.at(i))
+			for i := range uintptr(min(dst.n, src.n)) {
+				*(*T)(unsafe.Add(dst.p, i*dst.stride)) = *(*T)(unsafe.Add(src.p, i*src.stride))
 			}
 		},
 		gather: func(dst, src Cursor, indexes []uint32) {
@@ -141,6 +141,10 @@ func typedOperations[T any]() *operations {
 
 func byteArrayOperations(g reflect.Type) *operations {
 	ops := reflectedOperations(g)
+	size := g.Size()
+	ops.set = func(dst, src unsafe.Pointer) {
+		copy(unsafe.Slice((*byte)(dst), size), unsafe.Slice((*byte)(src), size))
+	}
 	ops.copy = func(dst, src Cursor) {
 		if dst.Contiguous() && src.Contiguous() {
 			copy(dst.AllBytes(), src.AllBytes())

@@ -165,6 +165,21 @@ func (c Cursor) IsNil(i int) bool {
 	return c.Value(i).IsNil()
 }
 
+// Prefetch reads through values that lie side by side, in an order that the processor can
+// foresee. It cannot foresee the reads of one field of wide structs, which then find them in cache.
+//
+//go:noinline
+func (c Cursor) Prefetch() (sum byte) {
+	const cacheLine = 64
+	if !c.Contiguous() {
+		panic(errType)
+	}
+	for offset := uintptr(0); offset < uintptr(c.n)*c.t.size; offset += cacheLine {
+		sum += *(*byte)(unsafe.Add(c.p, offset))
+	}
+	return sum // so that the reads are not optimized away
+}
+
 // HasNil reports whether any of the values is nil.
 func (c Cursor) HasNil() bool {
 	byWord := c.t.nilIsZeroWord

@@ -61,3 +61,14 @@ func (c Cursor) SetSlices(elems Cursor, base int, ends []uint64) {
 		}
 	}
 }
+
+// A Buffer is memory for a growing number of values of one type. The zero Buffer is ready.
+type Buffer struct{ values Cursor }
+
+// Room returns n values, which hold what they last did, or zero if the Buffer has had to grow.
+func (b *Buffer) Room(t *Type, n int) Cursor {
+	if b.values.Len() < n || b.values.Type() == nil {
+		b.values = t.New(max(n, 2*b.values.Len()))
+	}
+	return b.values.Range(0, n)
+}

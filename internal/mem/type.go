@@ -208,3 +208,20 @@ func (f Field) Then(inner Field) Field {
 	}
 	return Field{f.owner, inner.t, f.offset + inner.offset}
 }
+
+var numberTypes = [...]reflect.Type{
+	reflect.Bool:    reflect.TypeFor[bool](),
+	reflect.Int8:    reflect.TypeFor[int8](),
+	reflect.Int16:   reflect.TypeFor[int16](),
+	reflect.Int32:   reflect.TypeFor[int32](),
+	reflect.Int64:   reflect.TypeFor[int64](),
+	reflect.Uint8:   reflect.TypeFor[uint8](),
+	reflect.Uint16:  reflect.TypeFor[uint16](),
+	reflect.Uint32:  reflect.TypeFor[uint32](),
+	reflect.Uint64:  reflect.TypeFor[uint64](),
+	reflect.Float32: reflect.TypeFor[float32](),
+	reflect.Float64: reflect.TypeFor[float64](),
+}
+
+// NumberType returns the plain type of a bool, or of a number whose kind gives its size.
+func NumberType(kind reflect.Kind) reflect.Type { return numberTypes[kind] }

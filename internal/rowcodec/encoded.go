@@ -29,6 +29,8 @@ type Encoded struct {
 	values []mem.Cursor
 	// If load is set, values has only the rows that it was last called for.
 	load func(b *builder, lo, hi int) error
+	// wideRows has the rows, if they are worth prefetching.
+	wideRows mem.Cursor
 	// borrowed has the bytes of the columns whose Go memory is the wire's.
 	borrowed      [][]byte
 	borrowedBytes int // in a row
@@ -73,6 +75,10 @@ func EncodeSlice[T any](t Target, rows []T) (*Encoded, error) {
 	e.values = make([]mem.Cursor, len(plan.columns))
 	for i, column := range plan.columns {
 		e.values[i] = all.Field(column.place)
+	}
+	const wideRow = 256 // below this, the processor follows a field from row to row
+	if rowType.Size() > wideRow {
+		e.wideRows = all
 	}
 	return e.checked()
 }
@@ -180,6 +186,9 @@ func (e *Encoded) appendRange(b *builder, columns []int, lo, hi int) error {
 			return err
 		}
 		lo, hi = 0, hi-lo
+	}
+	if e.wideRows.Len() > 0 && len(columns) > 1 {
+		e.wideRows.Range(lo, hi).Prefetch()
 	}
 	for _, i := range columns {
 		if err := b.appendValues(i, e.values[i].Range(lo, hi)); err != nil {

@@ -15,6 +15,9 @@ import (
 	"github.com/chnative/chnative/native"
 )
 
+// MaxExactFloat is where float64 stops holding every integer.
+const MaxExactFloat = 1 << 53
+
 // StoreFloat fills the cell of a BFloat16, Float32 or Float64 with the value nearest to v.
 func StoreFloat(cell []byte, v float64) error {
 	switch len(cell) {

@@ -4,6 +4,7 @@ package scalar
 
 import (
 	"errors"
+	"reflect"
 
 	"github.com/chnative/chnative/native"
 )
@@ -42,4 +43,9 @@ func IsClockTime(t *native.Type) bool {
 // IsEnum reports whether t is Enum8 or Enum16.
 func IsEnum(t *native.Type) bool {
 	return t.Kind == native.KindEnum8 || t.Kind == native.KindEnum16
+}
+
+// IsMachineNumber reports whether t is numeric, and its values are stored as Go numbers are.
+func IsMachineNumber(t *native.Type) bool {
+	return IsNumeric(t) && t.Storage() != reflect.Invalid && t.Kind != native.KindDecimal
 }

@@ -59,9 +59,17 @@ func (x *Numbers) Unscale(n *big.Int, scale int) (*big.Int, error) {
 	return n, nil
 }
 
-// FitAnyPrecision reports whether cells of a Decimal type would also fit every other one of its width and scale.
+// LeastPrecision returns that of the narrowest Decimal with the width and scale of t, or 0 for an integer type.
+func LeastPrecision(t *native.Type) int {
+	if t.Kind != native.KindDecimal {
+		return 0
+	}
+	return max(t.Scale, [...]int{4: 1, 8: 10, 16: 19, 32: 39}[t.Width])
+}
+
+// FitAnyPrecision reports whether cells of t would also fit with [LeastPrecision].
 func (x *Numbers) FitAnyPrecision(t *native.Type, cells []byte) bool {
-	digits := max(t.Scale, [...]int{4: 1, 8: 10, 16: 19, 32: 39}[t.Width])
+	digits := LeastPrecision(t)
 	if digits >= t.Precision {
 		return true
 	}
@@ -98,7 +106,7 @@ func allBelow[T int32 | int64](values []T, limit int64) bool {
 func (x *Numbers) Store(t *native.Type, cell []byte, n *big.Int, exp int) error {
 	shift := int64(exp) + int64(t.Scale)
 	if t.Kind == native.KindDecimal {
-		if v, ok := ScaleWord(n, shift, WordDigits(t)); ok {
+		if v, ok := ScaleWord(n, shift, WordDigits(t.Precision)); ok {
 			StoreWord(cell, v)
 			return nil
 		}
@@ -128,8 +136,8 @@ func (x *Numbers) Store(t *native.Type, cell []byte, n *big.Int, exp int) error 
 	return nil
 }
 
-// WordDigits returns how many digits are sure to fit both an int64 and a Decimal type.
-func WordDigits(t *native.Type) int64 { return int64(min(t.Precision, len(tenTo)-1)) }
+// WordDigits returns how many digits are sure to fit both an int64 and a precision.
+func WordDigits(precision int) int64 { return int64(min(precision, len(tenTo)-1)) }
 
 // ScaleWord returns n × 10^shift, unless that needs a division or more digits.
 func ScaleWord(n *big.Int, shift, digits int64) (int64, bool) {
@@ -146,9 +154,9 @@ func StoreWord(cell []byte, v int64) {
 		binary.LittleEndian.PutUint32(cell, uint32(v))
 		return
 	}
-	for ; len(cell) >= 8; cell = cell[8:] {
-		binary.LittleEndian.PutUint64(cell, uint64(v))
-		v >>= 63
+	binary.LittleEndian.PutUint64(cell, uint64(v))
+	for i := 8; i < len(cell); i += 8 {
+		binary.LittleEndian.PutUint64(cell[i:], uint64(v>>63))
 	}
 }
 

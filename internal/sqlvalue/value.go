@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chnative/chnative/internal/convert"
@@ -76,11 +77,16 @@ func nullColumn() native.Column {
 	return c
 }
 
-// Go returns the value as it would be read back.
+// Go returns a Go value that converts to the same again.
 func (v *Value) Go() (value any, err error) {
-	plan, err := convert.DecodePlanFor(v.column.Type(), gotype.AnyType)
+	t := v.column.Type()
+	v.state.MapsAsPairs = true
+	plan, err := convert.DecodePlanFor(t, gotype.AnyType)
 	if err == nil {
 		err = plan.Decode(&v.state, v.column, 0, mem.One(anyType, &value))
+	}
+	if valuetext.IsComposite(t) && strings.Contains(t.String(), "Map(") {
+		value = native.Variant{Type: t.String(), Value: value} // or else a Dynamic would take the pairs for an array
 	}
 	return value, err
 }

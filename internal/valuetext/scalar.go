@@ -160,17 +160,25 @@ func AppendRFC3339(out []byte, t time.Time) []byte {
 
 // AppendUUID appends a UUID, given as its two little-endian halves.
 func AppendUUID(out, cell []byte) []byte {
-	var id [16]byte
-	binary.BigEndian.PutUint64(id[:], binary.LittleEndian.Uint64(cell))
-	binary.BigEndian.PutUint64(id[8:], binary.LittleEndian.Uint64(cell[8:]))
-	var digits [32]byte
-	hex.Encode(digits[:], id[:])
-	out = append(out, digits[:8]...)
-	for start := 8; start < 20; start += 4 {
-		out = append(out, '-', digits[start], digits[start+1], digits[start+2], digits[start+3])
+	const size = 36
+	out = wire.Extend(out, size)
+	text := (*[size]byte)(out[len(out)-size:])
+	for i, b := range (*[16]byte)(cell) {
+		*(*[2]byte)(text[uuidPlaces[i]:]) = hexPairs[b]
 	}
-	return append(append(out, '-'), digits[20:]...)
+	text[8], text[13], text[18], text[23] = '-', '-', '-', '-'
+	return out
 }
+
+// uuidPlaces says where in a UUID's text each byte of its cell goes.
+var uuidPlaces = [16]uint8{16, 14, 11, 9, 6, 4, 2, 0, 34, 32, 30, 28, 26, 24, 21, 19}
+
+var hexPairs = func() (pairs [256][2]byte) {
+	for b := range pairs {
+		hex.Encode(pairs[b][:], []byte{byte(b)})
+	}
+	return pairs
+}()
 
 // Addr returns the value of an IPv4 or IPv6, told apart by their size.
 func Addr(cell []byte) netip.Addr {

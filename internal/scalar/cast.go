@@ -1,31 +1,29 @@
-package convert
+package scalar
 
 import (
 	"math"
 	"reflect"
 
-	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
-	"github.com/chnative/chnative/internal/scalar"
-	"github.com/chnative/chnative/native"
 )
 
 type machineNumber interface {
 	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
 }
 
-// A cast copies numbers to another type, stops at the first that would change,
+// A Cast copies numbers to another type, stops at the first that would change,
 // and returns how many it copied. With an empty dst, it only tests them.
 // Columns are cursors too, so it serves both ways.
-type cast func(dst, src mem.Cursor) int
+type Cast func(dst, src mem.Cursor) int
 
-var byteValues = mem.TypeFor[uint8]()
+var bytesAsNumbers = mem.TypeFor[uint8]()
 
-func castBetween(from, to reflect.Kind) cast {
+// CastBetween returns the cast between two kinds of number, or Bool.
+func CastBetween(from, to reflect.Kind) Cast {
 	switch from {
 	case reflect.Bool:
 		fromBytes := castFrom[uint8](to)
-		return func(dst, src mem.Cursor) int { return fromBytes(dst, src.As(byteValues)) }
+		return func(dst, src mem.Cursor) int { return fromBytes(dst, src.As(bytesAsNumbers)) }
 	case reflect.Int8:
 		return castFrom[int8](to)
 	case reflect.Int16:
@@ -48,8 +46,8 @@ func castBetween(from, to reflect.Kind) cast {
 	return castFrom[float64](to)
 }
 
-func castFrom[S machineNumber](to reflect.Kind) cast {
-	return [...]cast{
+func castFrom[S machineNumber](to reflect.Kind) Cast {
+	return [...]Cast{
 		reflect.Bool:    castToBool[S],
 		reflect.Int8:    castExact[S, int8],
 		reflect.Int16:   castExact[S, int16],
@@ -107,9 +105,9 @@ func castToBool[S machineNumber](dst, src mem.Cursor) int {
 	return in.Len()
 }
 
-// castsAll reports whether the cast takes every value. If it takes the extremes, it takes all between.
-func castsAll(from, to reflect.Kind) bool {
-	source := numberTypes[from]
+// CastsAll reports whether the cast takes every value. If it takes the extremes, it takes all between.
+func CastsAll(from, to reflect.Kind) bool {
+	source := mem.NumberType(from)
 	extremes := mem.TypeOf(source).New(2)
 	switch value := extremes.Value(0); {
 	case value.CanFloat():
@@ -120,68 +118,14 @@ func castsAll(from, to reflect.Kind) bool {
 	case value.CanUint():
 		value.SetUint(math.MaxUint64 >> (64 - source.Bits()))
 	}
-	return castBetween(from, to)(mem.TypeOf(numberTypes[to]).New(0), extremes) == extremes.Len()
+	return CastBetween(from, to)(mem.TypeOf(mem.NumberType(to)).New(0), extremes) == extremes.Len()
 }
 
-// castError says why a cast refused a value.
-func castError(value reflect.Value, to reflect.Kind) error {
-	toFloat := gotype.ClassOf(numberTypes[to]) == gotype.Float
+// CastError says why a cast refused a value.
+func CastError(value reflect.Value, to reflect.Kind) error {
+	toFloat := to == reflect.Float32 || to == reflect.Float64
 	if toFloat || value.CanFloat() && value.Float() != math.Trunc(value.Float()) {
-		return scalar.ErrInexact
+		return ErrInexact
 	}
-	return scalar.ErrRange
-}
-
-// decodeStored converts the numbers that t's values are stored as.
-//
-//go:noinline
-func decodeStored(t *native.Type, g reflect.Type) decoder {
-	from, to := t.Storage(), mem.SizedKind(g)
-	if from == to {
-		return decodeVerbatim
-	}
-	cast := castBetween(from, to)
-	stored := mem.TypeOf(numberTypes[from])
-	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
-		cells := mem.OverBytes(stored, cellsOf(c, first, dst.Len()))
-		if n := cast(dst, cells); n < dst.Len() {
-			return decodeError(s, c, first+n, castError(cells.Value(n), to))
-		}
-		return nil
-	}
-}
-
-// encodeStored is the counterpart of decodeStored.
-//
-//go:noinline
-func encodeStored(t *native.Type, g reflect.Type) *EncodePlan {
-	from, to := mem.SizedKind(g), t.Storage()
-	if from == to {
-		return encodeVerbatim()
-	}
-	cast := castBetween(from, to)
-	stored := mem.TypeOf(numberTypes[to])
-	encode := func(_ *State, c native.Column, src mem.Cursor) error {
-		if n := cast(mem.OverBytes(stored, newCells(c, src.Len())), src); n < src.Len() {
-			return encodeError(src, n, castError(src.Value(n), to))
-		}
-		return nil
-	}
-	if castsAll(from, to) {
-		return infallible(encode)
-	}
-	nowhere := stored.New(0)
-	return fallible(encode).boundedBy(func(value mem.Cursor) bool { return cast(nowhere, value) == 1 })
-}
-
-// encodeAsInteger lets the numbers that JSON gives stand for the integers that
-// t's values are stored as. It returns nil for other Go types.
-func encodeAsInteger(t *native.Type, g reflect.Type) *EncodePlan {
-	switch gotype.ClassOf(g) {
-	case gotype.Int, gotype.Float:
-		return encodeStored(t, g)
-	case gotype.JSONNumber:
-		return encodeParsed(textOf(g), numberParser(numberColumnType(t.Storage())))
-	}
-	return nil
+	return ErrRange
 }

@@ -1,4 +1,4 @@
-package convert
+package gotype
 
 import (
 	"fmt"
@@ -11,7 +11,6 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/internal/scalar"
 	"github.com/chnative/chnative/internal/sqltext"
@@ -36,38 +35,36 @@ var numberNames = [...]string{
 	reflect.Float64: "Float64",
 }
 
-func numberColumnType(kind reflect.Kind) *native.Type { return mustParseType(numberNames[kind]) }
-
-// typeNameFor returns the type for the values of g: Dynamic if they differ, and "" if there is none.
-func typeNameFor(g reflect.Type) string { return typeNameAt(g, 0) }
+// ColumnType names the ClickHouse type for the values of g: Dynamic if they differ, and "" if there is none.
+func ColumnType(g reflect.Type) string { return typeNameAt(g, 0) }
 
 func typeNameAt(g reflect.Type, depth int) string {
 	const maxDepth = 4 // below which Dynamic takes over, as g may be recursive
 	inner := func(g reflect.Type) string { return typeNameAt(g, depth+1) }
-	switch class := gotype.ClassOf(g); {
-	case depth > maxDepth, g.Kind() == reflect.Interface, g == gotype.VariantType, gotype.IsValuer(g):
+	switch class := ClassOf(g); {
+	case depth > maxDepth, g.Kind() == reflect.Interface, g == VariantType, IsValuer(g):
 		return dynamicName
-	case g == gotype.DurationType:
+	case g == DurationType:
 		return "Time64(9)"
-	case g == gotype.UUIDType:
+	case g == UUIDType:
 		return "UUID"
-	case class == gotype.Time:
+	case class == Time:
 		return "DateTime64(9)"
-	case class == gotype.JSONNumber, class == gotype.IP, isLibraryStruct(class):
+	case class == JSONNumber, class == IP, class.IsLibraryStruct():
 		return dynamicName
-	case class.IsText(), goesByName(g), gotype.HasText(g) && !class.IsMachineNumber():
+	case class.IsText(), GoesByName(g), HasText(g) && !class.IsMachineNumber():
 		return "String"
 	case class.IsMachineNumber():
 		return numberNames[mem.SizedKind(g)]
 	case g.Kind() == reflect.Pointer:
-		return nullableName(inner(g.Elem()))
-	case gotype.IsNullStruct(g):
-		return nullableName(inner(g.Field(0).Type))
-	case isList(g):
+		return OrNull(inner(g.Elem()))
+	case IsNullStruct(g):
+		return OrNull(inner(g.Field(0).Type))
+	case IsList(g):
 		return "Array(" + inner(g.Elem()) + ")"
 	case g.Kind() == reflect.Map:
 		return "Map(" + inner(g.Key()) + ", " + inner(g.Elem()) + ")"
-	case gotype.IsSeq2(g):
+	case IsSeq2(g):
 		return "Map(" + inner(g.In(0).In(0)) + ", " + inner(g.In(0).In(1)) + ")"
 	case g.Kind() == reflect.Struct:
 		return tupleName(g, inner)
@@ -76,7 +73,7 @@ func typeNameAt(g reflect.Type, depth int) string {
 }
 
 func tupleName(g reflect.Type, inner func(reflect.Type) string) string {
-	fields, _ := gotype.Fields(g) // an unusable struct has no type
+	fields, _ := Fields(g) // an unusable struct has no type
 	if len(fields) == 0 {
 		return ""
 	}
@@ -87,30 +84,31 @@ func tupleName(g reflect.Type, inner func(reflect.Type) string) string {
 	return "Tuple(" + strings.Join(elems, ", ") + ")"
 }
 
-func nullableName(name string) string {
+// OrNull returns the type that holds the values of a named one, and NULL.
+func OrNull(name string) string {
 	if t, err := native.ParseType(name); err == nil && t.Kind > native.KindString {
 		return dynamicName
 	}
 	return "Nullable(" + name + ")"
 }
 
-// typeNameOfValue returns the type of a value whose Go type does not settle it, or else "".
-func typeNameOfValue(class gotype.Class, value mem.Cursor) string {
+// ColumnTypeOfValue returns the type of a value whose Go type does not settle it, or else "".
+func ColumnTypeOfValue(class Class, value mem.Cursor) string {
 	switch class {
-	case gotype.Time:
+	case Time:
 		if t := mem.At[time.Time](value, 0); !t.IsZero() && (t.Year() < 1678 || t.Year() > 2261) {
 			return "DateTime64(7)"
 		}
-	case gotype.Addr:
+	case Addr:
 		return addressName(mem.At[netip.Addr](value, 0).Is4())
-	case gotype.IP:
+	case IP:
 		return addressName(mem.At[net.IP](value, 0).To4() != nil)
-	case gotype.BigInt:
+	case BigInt:
 		if n := mem.At[big.Int](value, 0); n.Sign() > 0 && n.BitLen() == 256 {
 			return "UInt256"
 		}
 		return "Int256"
-	case gotype.Decimal:
+	case Decimal:
 		precision, scale := scalar.DecimalShape(*mem.At[decimal.Decimal](value, 0))
 		return fmt.Sprintf("Decimal(%d, %d)", precision, min(scale, precision))
 	}
@@ -122,4 +120,13 @@ func addressName(is4 bool) string {
 		return "IPv4"
 	}
 	return "IPv6"
+}
+
+// ImpliesType reports whether t is the type that its own Go values are given in a Dynamic.
+func ImpliesType(t *native.Type) bool {
+	switch t.Kind {
+	case native.KindString, native.KindUUID, native.KindIPv4, native.KindIPv6:
+		return t.Alias == ""
+	}
+	return t.Alias == "" && scalar.IsMachineNumber(t)
 }

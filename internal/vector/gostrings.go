@@ -1,0 +1,63 @@
+package vector
+
+import (
+	"encoding/binary"
+
+	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/wire"
+)
+
+// AppendStrings appends Go strings or byte slices to a String column's data and ends.
+// It takes their addresses since storing a slice that has not moved writes no pointer.
+func AppendStrings[S string | []byte](allData *[]byte, allEnds *[]int, values mem.Values[S]) {
+	*allEnds = wire.Extend(*allEnds, values.Len())
+	ends := (*allEnds)[len(*allEnds)-values.Len():]
+	data, end := (*allData)[:cap(*allData)], len(*allData)
+	for i := range ends {
+		value := *values.At(i)
+		if room := binary.MaxVarintLen64 + shortString + len(value); room > len(data)-end {
+			*allData = wire.Extend(data[:end], room)
+			data = (*allData)[:cap(*allData)]
+		}
+		if len(value) < 0x80 {
+			data[end] = byte(len(value))
+			end++
+		} else {
+			end += binary.PutUvarint(data[end:], uint64(len(value)))
+		}
+		if n := len(value); n >= 4 && n <= shortString {
+			copyShort((*[shortString]byte)(data[end:]), value)
+		} else if n > 0 {
+			copy(data[end:], value)
+		}
+		end += len(value)
+		ends[i] = end
+	}
+	*allData = (*allData)[:end]
+}
+
+const shortString = 16
+
+// copyShort copies 4 to 16 bytes by four moves that overlap, without the branches on the length that copy mispredicts.
+func copyShort[S string | []byte](dst *[shortString]byte, src S) {
+	last, inner := len(src)-4, len(src)>>3<<2
+	copy(dst[:][:4], src[:4])
+	copy(dst[inner:][:4], src[inner:][:4])
+	copy(dst[last-inner:][:4], src[last-inner:][:4])
+	copy(dst[last:][:4], src[last:][:4])
+}
+
+// CutStrings divides a copy of a String column's data, which started at base.
+func CutStrings[S string | []byte](out mem.Values[S], slab S, base int, ends []int) {
+	start := 0
+	for i, end := range ends {
+		for slab[start] >= 0x80 {
+			start++
+		}
+		// An empty value need not keep the slab alive.
+		if value := slab[start+1 : end-base]; len(value) > 0 {
+			*out.At(i) = value
+		}
+		start = end - base
+	}
+}
