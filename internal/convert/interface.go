@@ -30,6 +30,9 @@ type boxedPlan struct {
 // Encode appends *value to c. After an error, a [*CellError], the caller
 // truncates c, unless the error is that of a NULL.
 func (e *AnyEncoder) Encode(s *State, c native.Column, value *any) error {
+	if plan := e.last; plan != nil && plan.goType.Holds(*value) {
+		return plan.encode(s, c, mem.Unbox(plan.goType, value))
+	}
 	if *value == nil {
 		return appendNull(s, c, 0)
 	}

@@ -32,6 +32,9 @@ type EncodePlan struct {
 	CallsUser bool
 	// HasBounds says that [EncodePlan.Sure] can be used.
 	HasBounds bool
+	// SureTimes, unless empty, says that the values are times, and has most of those
+	// that [EncodePlan.Sure] takes. Asking it spares a row a call for each time.
+	SureTimes Period
 	// Verbatim says that [EncodePlan.Borrow] can be used.
 	Verbatim bool
 

@@ -19,6 +19,15 @@ type tick interface {
 	uint16 | int32 | uint32 | int64
 }
 
+// A Period is the Unix times between two. The zero Period is empty.
+type Period struct{ After, Before int64 }
+
+// Holds reports whether t is in p.
+func (p Period) Holds(t *time.Time) bool {
+	seconds := t.Unix()
+	return p.After < seconds && seconds < p.Before
+}
+
 func encodeInstants(t *native.Type, g reflect.Type) *EncodePlan {
 	clock := scalar.ClockOf(t)
 	switch {
@@ -38,7 +47,7 @@ func encodeInstants(t *native.Type, g reflect.Type) *EncodePlan {
 
 //go:noinline
 func encodeTimes[T tick](clock *scalar.Clock) *EncodePlan {
-	return fallible(func(_ *State, c native.Column, src mem.Cursor) error {
+	plan := fallible(func(_ *State, c native.Column, src mem.Cursor) error {
 		cells := mem.FromBytes[T](newCells(c, src.Len()))
 		values := mem.View[time.Time](src)
 		for i := range cells {
@@ -54,11 +63,14 @@ func encodeTimes[T tick](clock *scalar.Clock) *EncodePlan {
 			cells[i] = T(ticks)
 		}
 		return nil
-	}).boundedBy(func(value mem.Cursor) bool {
-		// The margin covers the offset of any real zone.
-		const margin = 2 * 24 * 60 * 60
+	})
+	if !clock.Days {
+		const margin = 2 * 24 * 60 * 60 // covers the offset of any real zone
+		plan.SureTimes = Period{clock.First + margin, clock.Last - margin}
+	}
+	return plan.boundedBy(func(value mem.Cursor) bool {
 		t := mem.At[time.Time](value, 0)
-		if seconds := t.Unix(); !clock.Days && clock.First+margin < seconds && seconds < clock.Last-margin {
+		if plan.SureTimes.Holds(t) {
 			return true
 		}
 		_, ok := clock.Ticks(t)

@@ -2,6 +2,7 @@ package rowcodec
 
 import (
 	"bytes"
+	"database/sql"
 	"database/sql/driver"
 	"fmt"
 	"runtime"
@@ -9,6 +10,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/chnative/chnative/native"
 )
@@ -202,4 +206,53 @@ func TestRecycleDropsBlocksOfOtherColumns(t *testing.T) {
 	must(0, e.Add(new(1)))
 	expect(t, show(e.Block()), "v=1")
 	runtime.KeepAlive(other)
+}
+
+func takesAsASliceDoes[V any](t *testing.T, typ string, values ...V) {
+	t.Helper()
+	target := table("id UInt64, v " + typ)
+	e := must(NewEncoder[withID[V]](target))
+	var taken []withID[V]
+	for i, value := range values {
+		row := withID[V]{uint64(i), value}
+		_, want := EncodeSlice(target, []withID[V]{row})
+		if err := e.Add(&row); (err == nil) != (want == nil) {
+			t.Errorf("%v into %s gives %v, and in a slice %v", value, typ, err, want)
+		} else if err == nil {
+			taken = append(taken, row)
+		}
+	}
+	if len(taken) == 0 || len(taken) == len(values) {
+		t.Errorf("%s takes %d of %d values", typ, len(taken), len(values))
+	}
+	expect(t, show(e.Block()), outcome(EncodeSlice(target, taken)))
+}
+
+func TestValuesThatWaitAreCheckedAtOnce(t *testing.T) {
+	times := []time.Time{{}}
+	for _, edge := range []int64{-1 << 40, -9223372037, -2208988800, 0, 1 << 32, 65536 * 86400, 9223372036, 10413792000, 1 << 40} {
+		for _, offset := range []int64{-3 * 86400, -86400, -1, 0, 1, 86400, 3 * 86400} {
+			times = append(times, time.Unix(edge+offset, 999_999_999).In(time.FixedZone("", 14*3600)))
+		}
+	}
+	pointers, nullTimes := []*time.Time{nil}, []sql.NullTime{{}}
+	for i := range times {
+		pointers = append(pointers, &times[i])
+		nullTimes = append(nullTimes, sql.NullTime{Time: times[i], Valid: true})
+	}
+	for _, typ := range []string{"Date", "Date32", "DateTime", "DateTime64(0)", "DateTime64(9)"} {
+		takesAsASliceDoes(t, typ, times...)
+		takesAsASliceDoes(t, "Nullable("+typ+")", times...)
+		takesAsASliceDoes(t, "Nullable("+typ+")", pointers...)
+		takesAsASliceDoes(t, "Nullable("+typ+")", nullTimes...)
+	}
+	decimals := []decimal.Decimal{{}}
+	for text := range strings.FieldsSeq("1.5 -9999999.99 10000000 1.005 1.500000 1e-30 9999999999999999.99 1e16 1e40 0e50") {
+		decimals = append(decimals, decimal.RequireFromString(text))
+	}
+	for _, typ := range []string{"Decimal(9, 2)", "Decimal(18, 2)", "Decimal(38, 2)", "Int64"} {
+		takesAsASliceDoes(t, typ, decimals...)
+	}
+	takesAsASliceDoes(t, "Int8", -129, -128, 127, 128)
+	takesAsASliceDoes(t, "Enum8('a' = 1)", "a", "b", "a")
 }

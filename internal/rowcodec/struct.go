@@ -3,6 +3,7 @@ package rowcodec
 import (
 	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/gotype"
@@ -38,6 +39,8 @@ type structAdder struct {
 type boundedField struct {
 	values mem.Cursor
 	plan   *convert.EncodePlan
+	// times is empty unless the plan has SureTimes.
+	times mem.Values[time.Time]
 }
 
 type pointerField struct {
@@ -85,7 +88,11 @@ func (a *structAdder) deferColumn(column *columnPlan) bool {
 		return false
 	}
 	if column.CanFail {
-		a.bounded = append(a.bounded, boundedField{field, column.EncodePlan})
+		f := boundedField{values: field, plan: column.EncodePlan}
+		if column.SureTimes != (convert.Period{}) {
+			f.times = mem.View[time.Time](field)
+		}
+		a.bounded = append(a.bounded, f)
 	}
 	isString := valueType.Reflect().Kind() == reflect.String
 	if isPointer {
@@ -107,7 +114,11 @@ func (a *structAdder) add() error {
 		a.copyDeferred(row)
 	}
 	for i := range a.bounded {
-		if f := &a.bounded[i]; !f.plan.Sure(f.values.One(slot)) {
+		f := &a.bounded[i]
+		if f.times.Len() > 0 && f.plan.SureTimes.Holds(f.times.At(slot)) {
+			continue
+		}
+		if !f.plan.Sure(f.values.One(slot)) {
 			return a.addAtOnce(row)
 		}
 	}
