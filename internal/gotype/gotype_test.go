@@ -67,7 +67,7 @@ func TestBind(t *testing.T) {
 		columns, want string
 	}{
 		{struct{ UserID, Spare int }{}, "user_id other", "UserID - | Spare"},
-		{struct{ ID, Id int }{}, "Id id", "Id ID |"},
+		{struct{ AB, Ab int }{}, "Ab ab", "Ab AB |"},
 		{struct{ ID int }{}, "id i_d", `!matches both "id" and "i_d"`},
 		{struct {
 			*Base
@@ -81,7 +81,7 @@ func TestBind(t *testing.T) {
 		}{}, "x b y Z", "x - y - | z"},
 		{struct{ Events []event }{}, "events.name", "Events |"},
 		{struct {
-			a int `ch:"a"` //nolint:unused // which is the mistake
+			a int `ch:"a"`
 		}{}, "a", "!is not exported"},
 		{struct {
 			A int `ch:"a,unit=h"`

@@ -167,7 +167,9 @@ func (c Cursor) IsNil(i int) bool {
 
 // Prefetch reads through values that lie side by side, in an order that the processor can
 // foresee. It cannot foresee the reads of one field of wide structs, which then find them in cache.
+// What it reads is not used, so other goroutines may be writing fields that are not columns.
 //
+//go:norace
 //go:noinline
 func (c Cursor) Prefetch() (sum byte) {
 	const cacheLine = 64

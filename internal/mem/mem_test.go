@@ -123,7 +123,7 @@ func checkOperations[T any](t *testing.T, a, b, c T) {
 	}
 	same("Elements", Over(TypeFor[[]T](), lists).Elements(2), c, b)
 
-	checkMapsOf(t, func(i int) string { return strconv.Itoa(i) }, a, b)
+	checkMapsOf(t, strconv.Itoa, a, b)
 	checkMapsOf(t, func(i int) int16 { return int16(-i) }, a, b)
 	checkMapsOf(t, func(i int) float64 { return float64(i) }, a, b)
 }
