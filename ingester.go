@@ -20,8 +20,8 @@ type IngesterConfig struct {
 	// INSERT, which is no larger than MaxBytes if you set that.
 	MaxRows, MaxBytes int
 	MaxDelay          time.Duration
-	// MaxQueued is how many batches may wait or be on their way (9, or as many
-	// as fit 144 MiB, but at least 2). When another is full too, Add blocks.
+	// MaxQueued is how many batches may wait or be on their way (12, or as many
+	// as fit 192 MiB, but at least 2). When another is full too, Add blocks.
 	MaxQueued int
 	// MaxInFlight is how many INSERTs the server may be storing at once (1).
 	// With more, batches are stored in any order, and the Querier must be safe
@@ -41,7 +41,7 @@ type IngesterConfig struct {
 const (
 	defaultBatchRows  = 100_000
 	defaultBatchBytes = 16 << 20
-	defaultMaxQueued  = 9
+	defaultMaxQueued  = 12
 )
 
 func (c IngesterConfig) withDefaults() IngesterConfig {

@@ -61,7 +61,7 @@ func TestWaitingBatchesShareAnInsert(t *testing.T) {
 		config chnative.IngesterConfig
 		sizes  []int
 	}{
-		{chnative.IngesterConfig{MaxRows: 10}, []int{10, 30, 30, 5}},
+		{chnative.IngesterConfig{MaxRows: 10}, []int{10, 40, 25}},
 		{chnative.IngesterConfig{MaxRows: 10, MaxBytes: 80}, []int{10, 20, 20, 20, 5}},
 		{chnative.IngesterConfig{MaxRows: 25, MaxQueued: 2}, []int{25, 25, 25}},
 	} {
