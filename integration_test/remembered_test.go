@@ -114,6 +114,38 @@ func TestARememberedTableGainsAndLosesColumns(t *testing.T) {
 	e.works()
 }
 
+func TestValuesByPositionFollowTheTablesOrder(t *testing.T) {
+	e := newEnv(t)
+	for name, insert := range map[string]func(table string) error{
+		"Exec": func(table string) error { return e.client.Exec(e.ctx, "INSERT INTO "+table+" VALUES (?, ?)", 1, 2) },
+		"database/sql": func(table string) error {
+			return errorOf(e.db.ExecContext(e.ctx, "INSERT INTO "+table+" VALUES (?, ?)", 1, 2))
+		},
+		"Row": func(table string) error {
+			return chnative.Insert(e.ctx, e.client, table, []chnative.Row{{Values: []any{1, 2}}})
+		},
+	} {
+		e.run(name, func(e *env) {
+			table := e.tableWith("a Int8, b Int8", "MergeTree ORDER BY ()")
+			check(e, insert(table))
+			e.http("ALTER TABLE %s MODIFY COLUMN b Int8 FIRST", table)
+			check(e, insert(table))
+			e.holds("SELECT a, b FROM "+table+" ORDER BY a", "1\t2\n2\t1")
+
+			e.http("ALTER TABLE %s ADD COLUMN c Int8 FIRST", table)
+			fails(e, insert(table), "3 columns")
+			e.holds("SELECT count() FROM "+table, "2")
+		})
+	}
+
+	// A plain value is for the only column.
+	table := e.table("a Int8")
+	check(t, chnative.Insert(e.ctx, e.client, table, []int{1}))
+	e.http("CREATE OR REPLACE TABLE %s (b Int8, a Int8) ENGINE = Memory", table)
+	fails(t, chnative.Insert(e.ctx, e.client, table, []int{1}), "2")
+	e.holds("SELECT count() FROM "+table, "0")
+}
+
 func TestAUsersOwnTypeConversionIsNotTrusted(t *testing.T) {
 	e := newEnv(t)
 	converting := chnative.Settings{"input_format_native_allow_types_conversion": 1}

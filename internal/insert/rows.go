@@ -35,6 +35,8 @@ type Expect struct {
 	OneTrip bool
 	// Several says that there is more than one.
 	Several bool
+	// sameColumns says that the table must also have no other columns, and no other order.
+	sameColumns bool
 }
 
 func (e *Expect) description() *Description {
@@ -79,7 +81,7 @@ func encodeAndSend(ctx context.Context, d Destination, encode func(rowcodec.Targ
 		return 0, err
 	}
 	if err == nil {
-		rows, err := sendEncoded(ctx, d, encoded, &Expect{Description: described})
+		rows, err := sendEncoded(ctx, d, encoded, &Expect{Description: described, sameColumns: encoded.NeedsSameColumns()})
 		if !isStale(err) {
 			return rows, err
 		}

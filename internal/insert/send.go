@@ -156,7 +156,7 @@ func (s *sender) start(ctx context.Context, lease Lease, first *native.Block) (e
 	if err != nil {
 		return err
 	}
-	if described != nil && !described.stillHolds(header, s.learn()) {
+	if described != nil && !s.expect.stillHolds(header, s.learn()) {
 		return ErrStale
 	}
 	s.expectColumns(header, first)
@@ -216,9 +216,9 @@ func (s *sender) startWithDefaults(ctx context.Context, first *native.Block) err
 		return err
 	}
 	columns := indexColumns(table.Columns)
-	if described := s.expect.description(); described != nil {
+	if s.expect.description() != nil {
 		header := table.header(namesOf(first), columns)
-		if header == nil || !described.stillHolds(header, table.Columns) {
+		if header == nil || !s.expect.stillHolds(header, table.Columns) {
 			return ErrStale
 		}
 	}

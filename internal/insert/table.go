@@ -90,15 +90,18 @@ func (d *Description) hasColumnsOf(block *native.Block) bool {
 	})
 }
 
-// stillHolds reports whether rows that were encoded for d mean the same to an
-// INSERT with this header. current is all the table's columns, or nil if the
-// server did not list them.
-func (d *Description) stillHolds(header *native.Block, current []Column) bool {
+// stillHolds reports whether the rows mean the same to an INSERT with this
+// header. current is all the table's columns, or nil if the server did not list them.
+func (e *Expect) stillHolds(header *native.Block, current []Column) bool {
+	d := e.Description
 	if header.TimeZone != d.TimeZone || header.EscapedDots != d.EscapedDots || !d.hasColumnsOf(header) {
 		return false
 	}
 	if current == nil {
 		return !d.Remembered
+	}
+	if e.sameColumns && d.Remembered && !slices.Equal(settableNames(d.Columns), settableNames(current)) {
+		return false
 	}
 	// A value that was ignored for want of a column may have one now.
 	newColumnsMatter := d.Target.IgnoreUnknownColumns && d.Target.Match == rowcodec.AnyColumns
@@ -109,6 +112,16 @@ func (d *Description) stillHolds(header *native.Block, current []Column) bool {
 		}
 	}
 	return true
+}
+
+func settableNames(columns []Column) []string {
+	var names []string
+	for _, column := range columns {
+		if column.DefaultKind != "MATERIALIZED" && column.DefaultKind != "ALIAS" {
+			names = append(names, column.Name)
+		}
+	}
+	return names
 }
 
 // header returns an empty block of these columns, or nil if one is not the table's.

@@ -258,6 +258,10 @@ func (e *Encoded) Rows() int { return e.rows }
 // It is true of some rows only because they take more than one block.
 func (e *Encoded) NeedsFreshHeader() bool { return e.freshHeader }
 
+// NeedsSameColumns reports whether a column added to the table, or moved, would
+// change which value is for which column, as it does for values by position.
+func (e *Encoded) NeedsSameColumns() bool { return e.plan != nil && e.plan.provisional }
+
 // Blocks yields the rows, or one empty block if there are none. A block is valid
 // until the next. Each range over the sequence yields the same blocks.
 func (e *Encoded) Blocks() iter.Seq2[*native.Block, error] {
