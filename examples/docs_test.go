@@ -31,6 +31,7 @@ const (
 	givenVars = `var (
 	ctx context.Context; client, other *chnative.Client; config *chnative.Config; db *sql.DB; err error
 	dsn string; event Event; events []Event; since time.Time; file *os.File; t *testing.T
+	cluster *chcluster.Cluster
 )
 `
 )

@@ -76,7 +76,7 @@ func (z Zone) Instant(wall time.Time) (time.Time, error) {
 		found = true
 	}
 	if !found {
-		return time.Time{}, fmt.Errorf("clocks in %s show that time never: give an offset", z.Name)
+		return time.Time{}, fmt.Errorf("clocks in %s never show that time: give an offset", z.Name)
 	}
 	return instant, nil
 }
