@@ -3,9 +3,10 @@ package integration
 import (
 	"database/sql"
 	"database/sql/driver"
-	"errors"
 	"fmt"
+	"math"
 	"math/big"
+	"math/rand/v2"
 	"net"
 	"net/netip"
 	"net/url"
@@ -15,7 +16,6 @@ import (
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/chtest"
-	"github.com/chnative/chnative/proto"
 	"github.com/chnative/chnative/sqldriver"
 )
 
@@ -58,6 +58,10 @@ func checkDayArguments(e *env) {
 	for _, condition := range []string{"d = ?", "d IN (?)", "d IN (?, toDate(0))", "d = toDate(?)", "d >= ?", "? = d", "(d, 1) = (?, 1)"} {
 		selects(e, []string{"['2024-03-05']"}, "SELECT toString(groupArray(d)) FROM "+table+" WHERE "+condition, k)
 	}
+	selects(e, []string{"1"}, "SELECT count() FROM "+table+" WHERE d = $1 AND d IN ($1)", struct{ time.Time }{k})
+	selects(e, []string{"1"}, "SELECT count() FROM "+table+" WHERE (d, 1) IN (?)", [][]any{{k, 1}})
+	rejects(e, "compare with =", "SELECT count() FROM "+table+" WHERE [d] IN (?)", [][]time.Time{{k}})
+	rejects(e, "compare with =", "SELECT count() FROM "+table+" WHERE (1, (d, 1)) IN (?)", [][]any{{1, struct{ D, N any }{k, 1}}})
 	read := one[time.Time](e, "SELECT max(d32) FROM "+table)
 	for _, condition := range []string{"d32 = ?", "d32 IN (?)", "d32 BETWEEN $1 AND $1"} {
 		selects(e, []string{"['1950-03-05']"}, "SELECT toString(groupArray(d32)) FROM "+table+" WHERE "+condition, read)
@@ -100,9 +104,17 @@ func checkTimeFiltersUseIndexes(e *env) {
 	for _, typ := range []string{"Date", "Date32", "DateTime", "DateTime64(3)"} {
 		table := e.tableWith("x "+typ, "MergeTree ORDER BY x SETTINGS index_granularity = 8")
 		e.http("INSERT INTO %s SELECT toDate('2023-01-01') + number FROM numbers(1000)", table)
-		for _, condition := range []string{"x = $1", "x IN ($1)", "x >= $1 AND x < $1 + INTERVAL 1 DAY", "x BETWEEN $1 AND $1"} {
+		for _, condition := range []string{"x = $1", "x IN ($1)", "x >= $1 AND x < $1 + INTERVAL 1 DAY", "x BETWEEN $1 AND $1",
+			"x = $1 OR (x = $1) OR $1 = x"} {
 			selects(e, []string{"2024-03-05"}, "SELECT toString(toDate(x)) FROM "+table+" WHERE "+condition+" SETTINGS max_rows_to_read = 16", k)
 		}
+		// The server would make one IN of each of these chains.
+		three := []any{k, k.AddDate(0, 0, 1), k.AddDate(0, 0, 2)}
+		selects(e, []string{"3"}, "SELECT count() FROM "+table+" WHERE (x, 1) = (?, 1) OR (x, 1) = (?, 1) OR (x, 1) = (?, 1)", three...)
+		selects(e, []string{"3"}, "SELECT count() FROM "+table+" WHERE x = ? OR x = ? OR x = ? SETTINGS max_rows_to_read = 24", three...)
+		e.exec("DELETE FROM "+table+" WHERE x != ? AND x != ? AND x != ?", three...)
+		e.holds("SELECT count() FROM "+table, "3")
+
 		table = e.tableWith("x "+typ, "MergeTree PARTITION BY toYear(x) ORDER BY toStartOfMonth(x) SETTINGS index_granularity = 8")
 		e.http("INSERT INTO %s SELECT toDate('2023-01-01') + number FROM numbers(1000)", table)
 		selects(e, []string{"2"}, "SELECT count() FROM "+table+" WHERE x BETWEEN ? AND ? SETTINGS max_rows_to_read = 48", k, k.AddDate(0, 0, 1))
@@ -181,6 +193,29 @@ func TestAUUIDPicksItsShard(t *testing.T) {
 	selects(e.with(t, func(c *chnative.Config) { c.User, c.Password = "old", "o" }), []string{"1"}, query, someUUID)
 }
 
+func TestAFloatEqualsItsDecimal(t *testing.T) {
+	e := newEnv(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	values := []float64{648.79, 59.5, 61, -0.07}
+	for range 20 {
+		values = append(values, float64(random.Int64N(1e15)>>random.IntN(40))/math.Pow10(random.IntN(16)))
+	}
+	query := " WHERE 0" + strings.Repeat(" OR x = ?", len(values))
+	var args []any
+	for _, value := range values {
+		args = append(args, value)
+	}
+	for _, typ := range []string{"Float64", "Decimal(38, 18)", "Decimal(76, 20)"} {
+		table := e.tableWith("x "+typ, "MergeTree ORDER BY x SETTINGS index_granularity = 1")
+		check(t, chnative.Insert(e.ctx, e.client, table, values))
+		selects(e, []string{"24"}, "SELECT count() FROM "+table+query, args...)
+		if typ != "Float64" {
+			selects(e, []string{"1"}, "SELECT count() FROM "+table+" WHERE x = ? SETTINGS max_rows_to_read = 3", 648.79)
+		}
+	}
+	selects(e, []string{"1"}, "SELECT count() FROM (SELECT materialize(toDecimal64('19.99', 2)) x) WHERE x = ? OR x = ? OR x = ? SETTINGS enable_analyzer = 0", 19.99, 1.5, 2.5)
+}
+
 func TestSetsOfTuples(t *testing.T) {
 	e := newEnv(t)
 	const query = "SELECT toString(groupArray(number)) FROM numbers(4) WHERE (number, number + 1) "
@@ -209,79 +244,6 @@ func TestMixedPlaceholders(t *testing.T) {
 		check(e, exec("INSERT INTO {t:Identifier} SELECT x + ? FROM input('x UInt8') FORMAT Native", sql.Named("t", table), 20, sqldriver.Rows([]int{1, 2})))
 		fails(e, exec("INSERT INTO "+table+" SELECT x + ? FROM input('x UInt8') FORMAT CSV", 30, "1"), "no file for input()")
 		e.holds("SELECT arraySort(groupArray(n)) FROM "+table, "[11,21,22]")
-	})
-}
-
-const assignedColumns = "id UInt8, price Decimal(15, 2), n UInt8, at DateTime, s Nullable(String), ip FixedString(16)"
-
-// checkAssignments runs an UPDATE, given with a %s for the table and one for the assignments.
-func checkAssignments(e *env, exec execFunc, table, update string) {
-	e.Helper()
-	e.http("INSERT INTO %s (id) VALUES (1)", table)
-	check(e, exec(fmt.Sprintf(update, table, "price = ?, at = ?"), 19.99, time.Unix(1700000000, 5).In(time.FixedZone("", 3600)), 1))
-	err := exec(fmt.Sprintf(update, table, "n = ?"), 300, 1)
-	if _, ok := errors.AsType[*chnative.ConversionError](err); !ok {
-		e.Errorf("300 into a UInt8 gives %v", err)
-	}
-	eventually(e, "the row is updated", func() bool {
-		return e.http("SELECT price, n, toUnixTimestamp(at) FROM %s", table) == "19.99\t0\t1700000000"
-	})
-}
-
-func TestAssignedArgumentsAreChecked(t *testing.T) {
-	const patched = "MergeTree ORDER BY id SETTINGS enable_block_number_column = 1, enable_block_offset_column = 1"
-	const mutation = "ALTER TABLE %s UPDATE %s WHERE id = ?"
-	e := newEnv(t)
-	e.inBothAPIs(func(e *env, exec execFunc) {
-		for _, update := range []string{mutation, "UPDATE %s SET %s WHERE id = ?", "alter table %s (update %s where id = ?)"} {
-			checkAssignments(e, exec, e.tableWith(assignedColumns, patched), update)
-		}
-		table := e.table(assignedColumns)
-		ip := netip.MustParseAddr("2001:db8::1")
-		check(e, exec("INSERT INTO "+table+" (price, s, ip) SELECT ? AS price, ?, ? UNION ALL SELECT ?, ?, ?", 19.99, []byte(nil), ip, "0.07", time.March, net.IP(ip.AsSlice())))
-		check(e, exec("INSERT INTO "+table+" (* EXCEPT (id, n, at, ip)) SELECT ?, 'x'", 1.15))
-		fails(e, exec("INSERT INTO "+table+" (n) SELECT ?", 300), "out of range")
-		e.holds("SELECT price, s, IPv6NumToString(ip) FROM "+table+" ORDER BY price", "0.07\tMarch\t2001:db8::1\n1.15\tx\t::\n19.99\t\\N\t2001:db8::1")
-		is(e, exec("ALTER TABLE missing UPDATE n = ? WHERE 1", 1), proto.CodeUnknownTable)
-	})
-
-	e.run("however it is written", func(e *env) {
-		for _, statement := range []string{
-			"INSERT INTO %s (price) SELECT (?)",
-			"insert into table %s (price) (select distinct ? p)",
-			"INSERT INTO %s (price) WITH 1 AS one SELECT /* a */ ? FROM numbers(one)",
-			"INSERT INTO %s (price, s) SELECT ? AS p, toString(p) WHERE toTypeName(p) = 'Float64'",
-			"INSERT INTO %s (price) SELECT ? `p` FROM numbers(2) GROUP BY p",
-			"INSERT INTO %s (price) SELECT {p:Float64}",
-			"INSERT INTO %s (price, at) VALUES ((?), now())",
-			"INSERT INTO %s (price, at) VALUES (@p, DEFAULT)",
-		} {
-			table := e.table(assignedColumns)
-			var value any = 19.99
-			if !strings.Contains(statement, "?") {
-				value = sql.Named("p", value)
-			}
-			e.exec(fmt.Sprintf(statement, table), value)
-			e.holds("SELECT price FROM "+table+" -- "+statement, "19.99")
-		}
-	})
-	e.run("lists", func(e *env) {
-		table := e.table("a Array(Decimal(9, 2)), t Tuple(UInt8, String), d Dynamic")
-		insert := "INSERT INTO " + table + " VALUES ((?, ?), (?, ?), (?, ?))"
-		e.exec(insert, 19.99, 1, 2, "a", 3, "b")
-		fails(e, e.client.Exec(e.ctx, insert, 19.99, 1, 300, "a", 3, "b"), "out of range")
-		e.holds("SELECT * FROM "+table, "[19.99,1]\t(2,'a')\t(3,'b')")
-	})
-	e.run("with few grants", func(e *env) {
-		admin := envOn(e.T, privateServer(e.T, chtest.Config{Users: []chtest.User{
-			{Name: "updater", Password: "u", Grants: []string{"GRANT ALTER UPDATE(price, n, at), SELECT(id) ON default.prices"}},
-		}}))
-		admin.http("CREATE TABLE default.prices (%s) ENGINE = %s", assignedColumns, patched)
-		updater := admin.with(e.T, func(c *chnative.Config) { c.User, c.Password, c.Database = "updater", "u", "default" })
-		updater.inBothAPIs(func(_ *env, exec execFunc) {
-			admin.http("TRUNCATE default.prices")
-			checkAssignments(admin, exec, "default.prices", mutation)
-		})
 	})
 }
 

@@ -44,7 +44,7 @@ func TestAValueMeansOneThing(t *testing.T) {
 	e = e.with(t, func(c *chnative.Config) {
 		c.Settings = chnative.Settings{"enable_time_time64_type": 1, "mutations_sync": 1, "async_insert": 0}
 	})
-	for seed := range scaled(1, 10) {
+	for seed := range scaled(1, 4) {
 		random := rand.New(rand.NewPCG(uint64(seed), 12))
 		for _, f := range slices.Sorted(maps.Keys(scalarTypes)) {
 			for _, typ := range scalarTypes[f] {

@@ -35,7 +35,8 @@ func TestUse(t *testing.T) {
 	for want, statements := range map[Use][]string{
 		{Role: Operand}: {"f(?)", "a = toDate(?)", "WITH ? AS a", "SELECT ? AS a", "a IN (SELECT ?)", "a * ?", "a AND ?", "WITH FILL TO ?", "a IN (f(?))", "a > -?"},
 		{Role: Compared}: {"a = ?", "? != a", "a BETWEEN ? AND ?", "? NOT BETWEEN a AND b", "a >= ? - 1", "(a, b) > (?, ?)", "(?, 1) < (a, b)", "has(a, ?)", "a = [(?)]", "SELECT a, f(b = ?)", "FROM (a = ?)",
-			"WHERE a >= ?", "WHERE 1 + a = ?", "WHERE a = ? || b", "SETTINGS a = ?"},
+			"WHERE a >= ?", "WHERE 1 + a = ?", "WHERE a = ? || b", "SETTINGS a = ?",
+			"a >= ? OR b", "f(a) != ? OR b", "f(a) = ? AND f(b) = ? OR (f(a) = ? AND b)"},
 		{Role: Member}:   {"a IN (?, 1)", "a IN (1, ?)", "a IN (?, {b:Int8})", "a IN [?]", "(a, b) IN ((?, ?), tuple(?, 1))"},
 		{Role: Added}:    {"now() - ? > a", "? + a", "a - (?)", "DATE_ADD(a, ?)", "toStartOfInterval(a, ?)", "STEP ?"},
 		{Role: Count}:    {"LIMIT ?, ?", "LIMIT ? OFFSET ?"},
@@ -45,8 +46,9 @@ func TestUse(t *testing.T) {
 
 		{Role: Member, Set: BareSet}:                   {"a IN ?", "f(a, b) IN ?", "(a) IN ?"},
 		{Role: Member, Set: BracketedSet, Tuple: true}: {"WHERE (a, b) GLOBAL NOT IN (?)", "tuple(a) IN (?)"},
+		{Role: Compared, Chained: true}:                {"f(a) = ? OR (? = f(a)) OR (a, b) = (?, ?)", "f(a) != ? AND ((f(a) <> ?)) AND ? != a"},
 		{Role: Compared, Tuple: true}:                  {"(a, b) >= ?"},
-		{Role: Compared, Column: "t.`a`"}:              {"WHERE t.`a` = ?", "b OR ((t.`a` != ?))", "NOT t.`a` <> ? LIMIT 1", "HAVING t.`a` == ?;"},
+		{Role: Compared, Column: "t.`a`"}:              {"WHERE t.`a` = ?", "b AND ((t.`a` = ?))", "WHERE t.`a` != ?", "NOT t.`a` <> ? LIMIT 1", "HAVING t.`a` == ?;"},
 	} {
 		for _, sql := range statements {
 			placeholders := Placeholders(sql)

@@ -39,6 +39,9 @@ type Use struct {
 	More int
 	// Column is the other side of a condition column = ? or column != ?, as SQL.
 	Column string
+	// Chained says that the value is in an = beside an OR, or in a != beside an
+	// AND. The server may turn several of those into one IN.
+	Chained bool
 }
 
 // Use returns how the statement uses a placeholder, given by its index.
@@ -50,7 +53,12 @@ func (o *Outline) Use(placeholder int) Use {
 	if n := o.setLen(i); n > 0 {
 		return Use{Role: Member, Set: BracketedSet, Tuple: o.tupleBefore(i - 2), More: n - 1}
 	}
-	return Use{Role: o.role(i, i), Tuple: o.at(i-1).compares() && o.tupleBefore(i-1), Column: o.equalColumn(i)}
+	use := Use{Role: o.role(i, i), Tuple: o.at(i-1).compares() && o.tupleBefore(i-1)}
+	if use.Role == Compared {
+		use.Column = o.equalColumn(i)
+		use.Chained = o.isChained(i)
+	}
+	return use
 }
 
 // setLen returns the length of the list after IN that starts at node i, or 0
@@ -69,33 +77,6 @@ func (o *Outline) setLen(i int) int {
 		i += 2
 	}
 	return 0
-}
-
-// equalColumn returns the [table.]column that a condition tests for equality with node i, or "".
-func (o *Outline) equalColumn(i int) string {
-	end := i - 1
-	switch before := o.at(i - 2); {
-	case o.at(end).Is("=") && before.IsAny("=", "!"), o.at(end).Is(">") && before.Is("<"):
-		end--
-	case !o.at(end).Is("="):
-		return ""
-	}
-	first := end - 1
-	for o.at(first).IsName() && o.at(first-1).Is(".") {
-		first -= 2
-	}
-	// Elsewhere, name = value may be a setting or an assignment.
-	start := first - 1
-	for o.at(start).Is("(") {
-		start--
-	}
-	if !o.at(first).IsName() || !o.at(start).IsAny("WHERE", "PREWHERE", "HAVING", "AND", "OR", "NOT") {
-		return ""
-	}
-	if next := o.at(i + 1); next.Kind == Symbol && !next.IsAny(")", ",", ";") {
-		return ""
-	}
-	return o.sql[o.at(first).Pos:o.at(end-1).End()]
 }
 
 // role returns the role of the operand from node first through node last.

@@ -28,6 +28,8 @@ type Literal struct {
 
 	out   []byte
 	times timeSurvey
+	// nested says that the value at hand is in more than a set or a set's tuple.
+	nested bool
 }
 
 // An Era is a range of server versions that take the same literals.
@@ -182,6 +184,32 @@ func (l *Literal) value(v reflect.Value, tuple bool, depth int) error {
 		l.out = append(l.out, "NULL"...)
 		return nil
 	}
+	guard := l.chainGuard(v.Type())
+	if guard == "" {
+		return l.byKind(v, tuple, depth)
+	}
+	l.out = append(append(l.out, guard...), '(')
+	err := l.byKind(v, tuple, depth)
+	l.out = append(l.out, ')')
+	return err
+}
+
+// chainGuard returns a function that keeps the server from making an IN of
+// comparisons with a g, which IN would refuse or truncate. Indexes see through it.
+func (l *Literal) chainGuard(g reflect.Type) string {
+	if !l.Chained {
+		return ""
+	}
+	switch class := gotype.ClassOf(g); {
+	case l.Server == Current && (class == gotype.Time || class == gotype.Float || class == gotype.Decimal):
+		return "materialize"
+	case class == gotype.Float:
+		return "toFloat64" // without the analyzer, only bare literals are gathered
+	}
+	return ""
+}
+
+func (l *Literal) byKind(v reflect.Value, tuple bool, depth int) error {
 	switch g, class := v.Type(), gotype.ClassOf(v.Type()); {
 	case g == gotype.VariantType:
 		return l.variant(as[native.Variant](v), depth)
@@ -189,6 +217,8 @@ func (l *Literal) value(v reflect.Value, tuple bool, depth int) error {
 		return l.duration(time.Duration(v.Int()))
 	case class == gotype.Time:
 		return l.time(as[time.Time](v))
+	case embedsTime(v):
+		return l.value(v.Field(0), false, depth)
 	case class == gotype.Decimal:
 		return l.decimal(as[decimal.Decimal](v))
 	case class == gotype.BigInt:
@@ -237,6 +267,10 @@ func (l *Literal) text(v reflect.Value) error {
 }
 
 func (l *Literal) composite(v reflect.Value, tuple bool, depth int) error {
+	outer := l.nested
+	defer func() { l.nested = outer }()
+	l.nested = depth > 1 || !tuple && v.Kind() != reflect.Struct
+
 	var items []reflect.Value
 	switch {
 	case (v.Kind() == reflect.Slice || v.Kind() == reflect.Array) && tuple:

@@ -48,6 +48,14 @@ func (l *Literal) integer(v reflect.Value) error {
 // float writes every digit of a float32, as the server compares it widened.
 func (l *Literal) float(f float64) {
 	switch {
+	case l.Column != "" && l.Server == Current && isShortDecimal(f):
+		// The server would make a float of a Decimal column, which is not exact at a large scale.
+		d := decimal.NewFromFloat(f)
+		if d.IsInteger() {
+			l.out = append(l.out, d.String()...)
+		} else {
+			l.out = fmt.Appendf(l.out, "toDecimal128('%v', %d)", d, -d.Exponent())
+		}
 	case l.Role != sqltext.Member || l.Server == BeforeDate32 || math.IsNaN(f) || math.IsInf(f, 0) || f == 0 && math.Signbit(f):
 		l.out = appendFloat(l.out, f)
 	case f == math.Trunc(f) && f >= math.MinInt64 && f < math.MaxUint64:
@@ -59,6 +67,16 @@ func (l *Literal) float(f float64) {
 		l.out = sqltext.AppendString(l.out, valuetext.AppendFloat(nil, f, 64))
 		l.Advice = "a float with a fraction is in no set of integers"
 	}
+}
+
+// isShortDecimal reports whether f has so few digits that the server, which
+// divides them by a power of ten, gets f back.
+func isShortDecimal(f float64) bool {
+	if size := math.Abs(f); !(size >= 1e-15 && size < 1e15) {
+		return false
+	}
+	d := decimal.NewFromFloat(f)
+	return d.NumDigits() <= 15 && d.Exponent() >= -15
 }
 
 // appendFloat appends a literal of type Float64.

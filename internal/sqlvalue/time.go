@@ -1,14 +1,17 @@
 package sqlvalue
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
 	"os"
+	"reflect"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/valuetext"
 )
@@ -25,6 +28,8 @@ func (l *Literal) time(t time.Time) error {
 	zone := zoneName(t)
 	l.times.add(t, zone)
 	wantsDateTime64 := l.Role == sqltext.Compared && l.Server != BeforeDate32 || l.Role == sqltext.Ticks
+	// Deep within a set, a DateTime matches no Date, and only a DateTime64 makes the server say so.
+	mayBeDate := l.Role == sqltext.Member && l.nested && isMidnight(t) && l.Server != BeforeDate32
 	switch {
 	case l.Role == sqltext.Passed:
 		return errors.New("a time needs the type of the view's parameter, which could not be found: pass its Unix seconds, or the day as text")
@@ -34,6 +39,8 @@ func (l *Literal) time(t time.Time) error {
 		l.Advice = "the time has a fraction of a second, which makes it a DateTime64: for a Date or a DateTime, pass t.Truncate(time.Second)"
 	case !fitsDateTime(t):
 		l.Advice = "the time is outside the range of DateTime, which makes it a DateTime64: for a day, write toDate32(?)"
+	case mayBeDate:
+		l.Advice = "within an array or an inner tuple, IN cannot tell a day from a time: compare with ="
 	case !wantsDateTime64:
 		l.out = append(sqltext.AppendString(fmt.Appendf(l.out, "toDateTime(%d, ", t.Unix()), zone), ')')
 		return nil
@@ -41,6 +48,21 @@ func (l *Literal) time(t time.Time) error {
 	var err error
 	l.out, err = appendDateTime64(l.out, t, zone, l.times.unit())
 	return err
+}
+
+// embedsTime reports whether v is a struct{ time.Time } that keeps the time's own text.
+func embedsTime(v reflect.Value) bool {
+	if v.Kind() != reflect.Struct || v.NumField() != 1 || v.Field(0).Type() != gotype.TimeType || !v.Type().Field(0).Anonymous || !gotype.HasText(v.Type()) {
+		return false
+	}
+	outer, outerErr := gotype.Text(pointerTo(v).Interface())
+	inner, innerErr := as[time.Time](v.Field(0)).MarshalText()
+	return outerErr == nil && innerErr == nil && bytes.Equal(outer, inner)
+}
+
+func isMidnight(t time.Time) bool {
+	hour, minute, second := t.Clock()
+	return hour+minute+second+t.Nanosecond() == 0
 }
 
 func fitsDateTime(t time.Time) bool { return t.Unix() >= 0 && t.Unix() <= math.MaxUint32 }
@@ -77,8 +99,7 @@ type timeSurvey struct {
 }
 
 func (s *timeSurvey) add(t time.Time, zone string) {
-	hour, minute, second := t.Clock()
-	s.farDay = s.farDay || hour+minute+second+t.Nanosecond() == 0 && !fitsDateTime(t)
+	s.farDay = s.farDay || isMidnight(t) && !fitsDateTime(t)
 	s.beyondNano = s.beyondNano || !fitsNanoseconds(t)
 	s.mixedZones = s.mixedZones || s.zone != "" && s.zone != zone
 	s.zone = zone

@@ -141,7 +141,7 @@ func (b *binder) insertedColumns(name string) (columns []insert.Column, err erro
 }
 
 // matchedColumns has the server resolve a list such as (* EXCEPT a), by an INSERT of no rows.
-func (b *binder) matchedColumns() (columns []insert.Column, err error) {
+func (b *binder) matchedColumns() ([]insert.Column, error) {
 	head, err := b.bindNames(sqltext.Span{Pos: b.insert.Table.Pos, End: b.insert.ListEnd})
 	if err != nil {
 		return nil, err
@@ -150,10 +150,7 @@ func (b *binder) matchedColumns() (columns []insert.Column, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, f := range described.Target.Header.Fields {
-		columns = append(columns, insert.Column{Name: f.Name, Type: f.Column.Type()})
-	}
-	return columns, nil
+	return described.Columns, nil
 }
 
 // viewParameters returns the parameters in a view's definition, or none if name is not a view.
@@ -201,10 +198,10 @@ func (b *binder) assigned(kind sqltext.TargetKind, a sqltext.Assignment, column 
 	}
 	to := sqlvalue.Target{Name: column.Name, Type: column.Type}
 	switch {
+	case kind != sqltext.Called && column.DefaultKind == "":
+		to.Null = sqlvalue.ZeroForNull
 	case kind == sqltext.Inserted:
 		to.Null = sqlvalue.KeepNull
-	case kind == sqltext.Updated && column.DefaultKind == "":
-		to.Null = sqlvalue.ZeroForNull
 	}
 	value, err := b.convert(given, to)
 	if err != nil {
