@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/native"
 )
@@ -177,7 +178,7 @@ func (a *recordAdder) iterate(record map[string]any) error {
 	if a.target.Header.Column(name) != nil {
 		return fmt.Errorf("row %d: %w", a.row(), errComputed(name))
 	}
-	return fmt.Errorf("row %d: %w", a.row(), errNoColumn(recordType, name))
+	return fmt.Errorf("row %d: %w", a.row(), errNoColumn(recordType, gotype.Field{Name: name}))
 }
 
 func (a *recordAdder) appendEntry(e *entry) error {

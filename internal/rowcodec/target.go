@@ -140,7 +140,7 @@ func (t Target) selectFields(g reflect.Type, fields []gotype.Field) (selection, 
 	}
 	mayHaveMore := t.Match == ListedColumns || t.IgnoreUnknownColumns && len(s.indexes) > 0
 	if len(unbound) > 0 && !mayHaveMore {
-		return s, errNoColumn(g, unbound[0].Name)
+		return s, errNoColumn(g, unbound[0])
 	}
 	if len(s.indexes) == 0 {
 		return s, fmt.Errorf("%v sets no column: it needs an exported field or a key for one", g)
@@ -202,9 +202,13 @@ func errNoField(g reflect.Type, column string) error {
 	return fmt.Errorf("%v has no field for column %q: add one, or a tag `ch:%[2]q`", g, column)
 }
 
-func errNoColumn(g reflect.Type, field string) error {
-	if g == recordType {
-		return fmt.Errorf("there is no column for the key %q: remove it, or pass IgnoreUnknownColumns", field)
+func errNoColumn(g reflect.Type, f gotype.Field) error {
+	const remedy = "leave it out with `ch:\"-\"`, or pass IgnoreUnknownColumns"
+	switch {
+	case g == recordType:
+		return fmt.Errorf("there is no column for the key %q: remove it, or pass IgnoreUnknownColumns", f.Name)
+	case f.Tagged:
+		return fmt.Errorf("there is no column for the field of %v whose tag says %q: correct the tag, %s", g, f.Name, remedy)
 	}
-	return fmt.Errorf("there is no column for field %s of %v: name one in a `ch` tag, or leave it out with `ch:\"-\"`", field, g)
+	return fmt.Errorf("there is no column for field %s of %v: name one in a `ch` tag, %s", f.Name, g, remedy)
 }

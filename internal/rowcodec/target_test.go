@@ -45,6 +45,7 @@ func TestWhichColumnsRowsSet(t *testing.T) {
 		{outcome(EncodeSlice(events, []computed{{1, 2}})), "error: the server computes it"},
 		{outcome(EncodeSlice(lenient, []computed{{1, 2}})), "id=1"},
 		{outcome(EncodeSlice(events, []tagged{{2}})), "day=2"},
+		{outcome(EncodeSlice(table("id UInt8"), []tagged{{2}})), `error: whose tag says "day"`},
 		{outcome(EncodeSlice(events, []int{1})), "error: holds one column, but there are 2"},
 		{outcome(EncodeSlice(table("v Int8, w Int8", "w", "ALIAS"), []int{1})), "v=1"},
 		{outcome(EncodeSlice(table("p Tuple(Int8, Int8)"), []point{{1, 2}})), "p=[1 2]"},
