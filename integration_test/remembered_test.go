@@ -138,8 +138,21 @@ func TestValuesByPositionFollowTheTablesOrder(t *testing.T) {
 		})
 	}
 
+	// A batch cannot encode its rows again. If it still trusts the old order, it must fail.
+	table := e.tableWith("a Int8, b Int8", "MergeTree ORDER BY ()")
+	must(chnative.NewBatch[chnative.Row](e.ctx, e.client, table))
+	e.http("ALTER TABLE %s MODIFY COLUMN b Int8 FIRST", table)
+	batch := must(chnative.NewBatch[chnative.Row](e.ctx, e.client, table))
+	check(t, batch.Append(chnative.Row{Values: []any{1, 2}}))
+	if err := batch.Send(e.ctx); err != nil {
+		fails(t, err, "by position")
+		e.holds("SELECT count() FROM "+table, "0")
+	} else {
+		e.holds("SELECT a, b FROM "+table, "2\t1")
+	}
+
 	// A plain value is for the only column.
-	table := e.table("a Int8")
+	table = e.table("a Int8")
 	check(t, chnative.Insert(e.ctx, e.client, table, []int{1}))
 	e.http("CREATE OR REPLACE TABLE %s (b Int8, a Int8) ENGINE = Memory", table)
 	fails(t, chnative.Insert(e.ctx, e.client, table, []int{1}), "2")

@@ -36,7 +36,7 @@ func TestStatementRoundTrips(t *testing.T) {
 		batch()
 	})
 	trips.takes(e, 1, "a batch", batch)
-	trips.takes(e, 1, "a batch without a list of columns", func() { e.commitRows("INSERT INTO "+table, rows...) })
+	trips.takes(e, 2, "a batch without a list of columns", func() { e.commitRows("INSERT INTO "+table, rows...) })
 	trips.takes(e, 2, "a batch with an expression", func() { e.commitRows("INSERT INTO "+table+" VALUES (?, upper(?), ?)", rows...) })
 
 	e.http("CREATE VIEW by_id AS SELECT {id:UInt8} AS id")

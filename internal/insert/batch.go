@@ -2,6 +2,7 @@ package insert
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"time"
@@ -132,6 +133,9 @@ func (b *Batch[T]) followTable() bool {
 	if err != nil || described.Equal(b.described) {
 		return false // the refusal stands, and is what the caller must hear of
 	}
+	if b.trustsOrder() && !b.described.sameColumns(described.Columns) {
+		return false // and Send will say why
+	}
 	encoder, err := rowcodec.NewEncoder[T](described.Target)
 	if err != nil {
 		return false
@@ -160,19 +164,43 @@ func (b *Batch[T]) Send(ctx context.Context) error {
 	}
 	source := sequenceOf(rowcodec.Trim(blocks...))
 	expect := new(Expect)
-	// Which value is for which column was settled when it was added.
-	if !b.mixed && !b.encoder.NeedsFreshTypes() {
+	switch {
+	case b.mixed:
+	case b.trustsOrder():
+		expect = &Expect{Description: b.described, sameColumns: true}
+	case !b.encoder.NeedsFreshTypes():
 		expect = &Expect{Description: b.described, OneTrip: true, Several: len(blocks) > 1}
 	}
 	err := b.destination.InsertBlocks(ctx, source, expect)
 	if isStale(err) {
-		// The rows are stored as they were understood, if the new types hold all such values.
-		err = b.destination.InsertBlocks(ctx, source, new(Expect))
+		err = b.sendToChanged(ctx, source)
 	}
 	if err == nil && !b.mixed {
 		b.encoder.Recycle(append(b.full, b.encoder.Take())...)
 	}
 	return err
+}
+
+// trustsOrder reports whether the rows found their columns by position, in a
+// table that was only remembered.
+func (b *Batch[T]) trustsOrder() bool {
+	return b.described.Remembered && b.Rows() > 0 && b.encoder.NeedsSameColumns() && !b.described.Target.IgnoreUnknownColumns
+}
+
+var errColumnsChanged = errors.New("the batch's values go by position, and the table's columns or their order have changed: make a new batch")
+
+// sendToChanged stores the rows as they were understood, if the new types hold all such values.
+func (b *Batch[T]) sendToChanged(ctx context.Context, source iter.Seq2[*native.Block, error]) error {
+	if b.trustsOrder() {
+		current, err := b.destination.Describe(ctx, 0)
+		if err != nil {
+			return err
+		}
+		if !b.described.sameColumns(current.Columns) {
+			return errColumnsChanged
+		}
+	}
+	return b.destination.InsertBlocks(ctx, source, new(Expect))
 }
 
 func sequenceOf(blocks []*native.Block) iter.Seq2[*native.Block, error] {

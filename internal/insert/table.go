@@ -100,7 +100,7 @@ func (e *Expect) stillHolds(header *native.Block, current []Column) bool {
 	if current == nil {
 		return !d.Remembered
 	}
-	if e.sameColumns && d.Remembered && !slices.Equal(settableNames(d.Columns), settableNames(current)) {
+	if e.sameColumns && d.Remembered && !d.sameColumns(current) {
 		return false
 	}
 	// A value that was ignored for want of a column may have one now.
@@ -112,6 +112,11 @@ func (e *Expect) stillHolds(header *native.Block, current []Column) bool {
 		}
 	}
 	return true
+}
+
+// sameColumns reports whether rows may set the same columns in other, in the same order.
+func (d *Description) sameColumns(other []Column) bool {
+	return slices.Equal(settableNames(d.Columns), settableNames(other))
 }
 
 func settableNames(columns []Column) []string {

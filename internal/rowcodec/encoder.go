@@ -165,6 +165,9 @@ func (e *Encoder[T]) NeedsFreshTypes() bool {
 	return e.state.Assumed
 }
 
+// NeedsSameColumns is [Encoded.NeedsSameColumns].
+func (e *Encoder[T]) NeedsSameColumns() bool { return e.plan != nil && e.plan.provisional }
+
 // Truncate keeps the first rows of the current block.
 func (e *Encoder[T]) Truncate(rows int) {
 	e.adder.flush()
