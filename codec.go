@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/transport"
@@ -12,10 +13,32 @@ import (
 
 // Decode yields the rows of blocks, from a query, a file or anywhere else. The
 // rows are the caller's to keep. An error ends the sequence. The options that
-// count are [IgnoreUnknownColumns] and [WithTimeUnit].
+// count are [IgnoreUnknownColumns], [WithTimeUnit], [WithLocation] and [AsText].
 func Decode[T any](blocks iter.Seq2[*native.Block, error], options ...Option) iter.Seq2[T, error] {
-	ctx := context.Background()
-	return decode[T](ctx, checked(blocks), rowOptions(ctx, options))
+	var all transport.Options
+	for _, option := range options {
+		option.Apply(&all)
+	}
+	blocks = checked(blocks)
+	if all.Location != nil {
+		blocks = shownIn(all.Location, blocks)
+	}
+	return decode[T](context.Background(), blocks, transport.Value[rowcodec.Options](&all))
+}
+
+// shownIn yields blocks with another Location, and leaves the originals as they are.
+func shownIn(location *time.Location, blocks iter.Seq2[*native.Block, error]) iter.Seq2[*native.Block, error] {
+	return func(yield func(*native.Block, error) bool) {
+		for block, err := range blocks {
+			if err == nil {
+				block = new(*block)
+				block.Location = location
+			}
+			if !yield(block, err) {
+				return
+			}
+		}
+	}
 }
 
 func decode[T any](ctx context.Context, blocks iter.Seq2[*native.Block, error], options rowcodec.Options) iter.Seq2[T, error] {
@@ -55,7 +78,7 @@ func checked(blocks iter.Seq2[*native.Block, error]) iter.Seq2[*native.Block, er
 // Encode yields rows as blocks with the columns of schema, such as
 // [native.NewBlock] returns. A block is valid until the next. Without rows, it
 // yields one empty block. An error, from rows or from a bad row, ends the sequence.
-// The options are as for [Decode].
+// The options that count are [IgnoreUnknownColumns] and [WithTimeUnit].
 //
 // A schema has no DEFAULTs, so a key that a [Record] lacks is the type's zero.
 func Encode[T any](schema *native.Block, rows iter.Seq2[T, error], options ...Option) iter.Seq2[*native.Block, error] {

@@ -245,3 +245,10 @@ func TestRecordsThroughAFile(t *testing.T) {
 		{"id": uint8(1), "kind": "a", "note": nil}, {"id": uint8(0), "kind": "a", "note": "n"},
 	})
 }
+
+func TestDecodeShowsTimesInALocation(t *testing.T) {
+	block := blockOf("at DateTime('UTC')", []any{time.Unix(0, 0)})
+	times := must(collect(chnative.Decode[time.Time](seqOf(block), chnative.WithLocation(time.FixedZone("", 3600)))))
+	wantEqual(t, times[0].Format(time.RFC3339), "1970-01-01T01:00:00+01:00")
+	wantEqual(t, block.Location, nil)
+}
