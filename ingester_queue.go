@@ -136,7 +136,7 @@ func (in *Ingester[T]) mayStart(b *queuedBatch[T]) bool {
 		return true
 	}
 	// A small batch has little transfer to overlap, and is better left to grow.
-	return in.running == 1 && b.large && in.queue[0].turn.Awaiting() && in.sender.Concurrent()
+	return in.running == 1 && b.large && in.queue[0].turn.Awaiting() && in.sender.MayOverlap()
 }
 
 // seal moves the open batch to the queue, unless it is empty.

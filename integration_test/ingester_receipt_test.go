@@ -115,6 +115,17 @@ func TestBatchesOverlapAndStayInOrder(t *testing.T) {
 	}
 }
 
+// An INSERT into a Log table locks it, so one that is held back could stall the one before.
+func TestBatchesForALogTableDoNotOverlap(t *testing.T) {
+	e := newEnv(t)
+	table := e.tableWith("n UInt64", "Log")
+	w := &watched{Querier: e.client, before: func() {}}
+	in := must(chnative.NewIngester[int](e.ctx, w, table, chnative.IngesterConfig{MaxRows: 100}))
+	check(t, errors.Join(ingest(e, in, upTo(3000)...), in.Close(e.ctx)))
+	equal(t, w.most, 1)
+	e.hasOnce(table, 3000)
+}
+
 func TestIngesterOnOneConnection(t *testing.T) {
 	e := newEnv(t).with(t, func(c *chnative.Config) { c.MaxOpenConns = 1 })
 	table := e.tableWith("n UInt64", deduplicatingEngine)

@@ -42,6 +42,8 @@ type Report struct {
 	Token bool
 	// Refusal, if not nil, is why no INSERT should be sent at all.
 	Refusal error
+	// Exclusive says that a table may admit one INSERT at a time, from its start on.
+	Exclusive bool
 
 	// Reason names the table or the grant that rules out a repeat. It is empty
 	// if every table would drop one.

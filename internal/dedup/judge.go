@@ -26,7 +26,7 @@ type walk struct {
 	// rows. The table would drop the second lot.
 	tokenUnsafe bool
 	// What the rows meet on their way.
-	deduplicating, distributed, views, async bool
+	deduplicating, distributed, views, async, exclusive bool
 
 	// arrivals has, for each table that deduplicates, the INSERT that reaches it.
 	arrivals map[string]string
@@ -59,7 +59,7 @@ func judge(s *snapshot, columns []string) *Report {
 	identity := w.visit(here, s.root, newFlow(columns))
 	w.arrive(*here.stores, "the INSERT itself")
 
-	r := &Report{Identity: identity, snapshot: s}
+	r := &Report{Identity: identity, Exclusive: w.exclusive, snapshot: s}
 	w.chooseSettings(r)
 	r.Reason = w.reason
 	r.windows = w.windows
@@ -106,8 +106,10 @@ func (w *walk) visit(p place, name sqltext.Table, rows flow) string {
 		identity = w.visitMergeTree(p, t, rows)
 	case t.engine == "Null":
 	case slices.Contains(plainEngines, t.engine):
+		w.exclusive = w.exclusive || strings.HasSuffix(t.engine, "Log")
 		w.noRepeat("%s is a %s table, which does not deduplicate", dotted(name), t.engine)
 	default:
+		w.exclusive = true
 		w.unknown("%s is a %s table, which may pass its rows on and is not known to deduplicate", dotted(name), t.engine)
 	}
 	return identity + w.visitViews(p, t, rows)

@@ -67,6 +67,9 @@ func (a *attempt) guard(ctx context.Context, c *transport.Conn, table sqltext.Ta
 	if err != nil {
 		return nil, err
 	}
+	if report.Exclusive {
+		s.exclusive.Store(true)
+	}
 	if report.Refusal != nil {
 		s.explain(ctx, report.Refusal.Error())
 		return nil, report.Refusal

@@ -88,6 +88,8 @@ type Sender struct {
 	allowConcurrent func()
 	// noOneTrip is set if a profile forbids the setting that one round trip needs.
 	noOneTrip atomic.Bool
+	// exclusive is set if a batch that is held back could lock out the one that it waits for.
+	exclusive atomic.Bool
 
 	attempts, retries atomic.Int64
 	// logger is that of the latest connection.
@@ -110,8 +112,8 @@ func NewSender(table Table, config Config) *Sender {
 	return s
 }
 
-// Concurrent reports whether the table is known to take several calls at once.
-func (s *Sender) Concurrent() bool { return closed(s.concurrent) }
+// MayOverlap reports whether a batch may start while the one before awaits its reply.
+func (s *Sender) MayOverlap() bool { return closed(s.concurrent) && !s.exclusive.Load() }
 
 // call runs f, which uses the table, as soon as that is safe.
 func (s *Sender) call(ctx context.Context, f func() error) error {
