@@ -10,10 +10,15 @@ import (
 	"github.com/chnative/chnative/native"
 )
 
-// encodeStrings copies Go strings or byte slices into a String column.
-func encodeStrings[S string | []byte](_ *State, c native.Column, src mem.Cursor) error {
+func encodeStrings(_ *State, c native.Column, src mem.Cursor) error {
 	column := c.(*native.StringColumn)
-	vector.AppendStrings(&column.Data, &column.Ends, mem.View[S](src))
+	vector.AppendStrings(&column.Data, &column.Ends, mem.View[string](src))
+	return nil
+}
+
+func encodeBytes(_ *State, c native.Column, src mem.Cursor) error {
+	column := c.(*native.StringColumn)
+	vector.AppendStrings(&column.Data, &column.Ends, mem.AsStrings(src))
 	return nil
 }
 

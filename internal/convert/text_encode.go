@@ -125,9 +125,9 @@ func encodeText(t *native.Type, g reflect.Type) *EncodePlan {
 	source := textOf(g)
 	switch {
 	case t.Kind == native.KindString && class == gotype.Bytes:
-		return infallible(encodeStrings[[]byte])
+		return infallible(encodeBytes)
 	case t.Kind == native.KindString && class.IsText():
-		return infallible(encodeStrings[string])
+		return infallible(encodeStrings)
 	case t.Kind == native.KindAggregateFunction && !class.IsText():
 		return nil
 	case t.Kind == native.KindFixedString && holdsBytesOf(t, g):

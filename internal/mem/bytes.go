@@ -83,3 +83,30 @@ func (c Cursor) CopyToBytes(b []byte) {
 	}
 	c.t.ops.copy(Cursor{to, c.t.size, c.n, c.t}, c)
 }
+
+// CopyShort is copy for 4 to 16 bytes. Four moves that overlap do that without
+// the branches on the length that copy mispredicts.
+func CopyShort(dst *[16]byte, src string) {
+	last, inner := len(src)-4, len(src)>>3<<2
+	if uint(last) > 12 {
+		panic(errRange)
+	}
+	to, from := unsafe.Pointer(dst), unsafe.Pointer(unsafe.StringData(src))
+	*(*[4]byte)(to) = *(*[4]byte)(from)
+	*(*[4]byte)(unsafe.Add(to, inner)) = *(*[4]byte)(unsafe.Add(from, inner))
+	*(*[4]byte)(unsafe.Add(to, last-inner)) = *(*[4]byte)(unsafe.Add(from, last-inner))
+	*(*[4]byte)(unsafe.Add(to, last)) = *(*[4]byte)(unsafe.Add(from, last))
+}
+
+// AsStrings returns byte slices as strings that share their memory. They must be read only, and not be kept.
+func AsStrings(slices Cursor) Values[string] {
+	values := View[[]byte](slices)
+	if slicesStartAsStrings {
+		return Values[string](values)
+	}
+	strings := make([]string, values.n)
+	for i := range strings {
+		strings[i] = string(*values.At(i))
+	}
+	return View[string](Over(TypeFor[string](), strings))
+}

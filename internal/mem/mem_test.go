@@ -16,7 +16,7 @@ import (
 func TestEachAssumptionHolds(t *testing.T) {
 	for name, holds := range map[string]bool{
 		"interfaces": interfacesAreBoxes, "slices": slicesAreHeaders, "map pointers": mapsArePointers,
-		"map layouts": mapsGoByLayout(), "decimals": decimalIsMirrored,
+		"map layouts": mapsGoByLayout(), "decimals": decimalIsMirrored, "strings": slicesStartAsStrings,
 	} {
 		if holds == forcePlain {
 			t.Errorf("the check of %s gives %t", name, holds)
@@ -189,5 +189,17 @@ func TestDecimals(t *testing.T) {
 	d := NewDecimal(big.NewInt(-15), -1)
 	if d.String() != "-1.5" || Coefficient(&d).Int64() != -15 || Coefficient(new(decimal.Decimal)).Sign() != 0 {
 		t.Errorf("the decimal is %v", d)
+	}
+}
+
+func TestCopyShort(t *testing.T) {
+	const text = "0123456789abcdef"
+	for n := 4; n <= len(text); n++ {
+		var got, want [16]byte
+		copy(want[:], text[:n])
+		CopyShort(&got, *AsStrings(Over(TypeFor[[]byte](), [][]byte{nil, []byte(text)[:n]})).At(1))
+		if got != want {
+			t.Errorf("%d bytes are copied as %q", n, got)
+		}
 	}
 }

@@ -19,6 +19,15 @@ func checkSlices() bool {
 		*(*sliceHeader)(unsafe.Pointer(&s)) == sliceHeader{unsafe.Pointer(&s[0]), 2, 3}
 }
 
+// slicesStartAsStrings says that a string is a sliceHeader without its capacity.
+var slicesStartAsStrings = slicesAreHeaders && checkStrings()
+
+func checkStrings() bool {
+	b := append(make([]byte, 0, 3), "ab"...)
+	s := (*string)(unsafe.Pointer(&b))
+	return unsafe.Sizeof(*s) <= unsafe.Sizeof(b) && len(*s) == len(b) && unsafe.StringData(*s) == &b[0]
+}
+
 // noElements is what an empty slice that is not nil points to.
 var noElements [0]uint64
 

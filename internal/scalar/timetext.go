@@ -97,9 +97,9 @@ func (s *scanner) timeOfDay(compact bool) (hour, minute, second int) {
 		return hour, minute, s.number(2, 2, 59)
 	}
 	s.require(s.take(':'))
-	minute = s.number(2, 2, 59)
+	minute = s.number(1, 2, 59)
 	if s.take(':') {
-		second = s.number(2, 2, 59)
+		second = s.number(1, 2, 59)
 	} else {
 		s.require(s.peek() != '.' && s.peek() != ',') // a fraction of a minute
 	}

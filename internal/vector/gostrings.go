@@ -7,9 +7,10 @@ import (
 	"github.com/chnative/chnative/internal/wire"
 )
 
-// AppendStrings appends Go strings or byte slices to a String column's data and ends.
+// AppendStrings appends Go strings to a String column's data and ends.
 // It takes their addresses since storing a slice that has not moved writes no pointer.
-func AppendStrings[S string | []byte](allData *[]byte, allEnds *[]int, values mem.Values[S]) {
+func AppendStrings(allData *[]byte, allEnds *[]int, values mem.Values[string]) {
+	const shortString = 16
 	*allEnds = wire.Extend(*allEnds, values.Len())
 	ends := (*allEnds)[len(*allEnds)-values.Len():]
 	data, end := (*allData)[:cap(*allData)], len(*allData)
@@ -26,7 +27,7 @@ func AppendStrings[S string | []byte](allData *[]byte, allEnds *[]int, values me
 			end += binary.PutUvarint(data[end:], uint64(len(value)))
 		}
 		if n := len(value); n >= 4 && n <= shortString {
-			copyShort((*[shortString]byte)(data[end:]), value)
+			mem.CopyShort((*[shortString]byte)(data[end:]), value)
 		} else if n > 0 {
 			copy(data[end:], value)
 		}
@@ -34,17 +35,6 @@ func AppendStrings[S string | []byte](allData *[]byte, allEnds *[]int, values me
 		ends[i] = end
 	}
 	*allData = (*allData)[:end]
-}
-
-const shortString = 16
-
-// copyShort copies 4 to 16 bytes by four moves that overlap, without the branches on the length that copy mispredicts.
-func copyShort[S string | []byte](dst *[shortString]byte, src S) {
-	last, inner := len(src)-4, len(src)>>3<<2
-	copy(dst[:][:4], src[:4])
-	copy(dst[inner:][:4], src[inner:][:4])
-	copy(dst[last-inner:][:4], src[last-inner:][:4])
-	copy(dst[last:][:4], src[last:][:4])
 }
 
 // CutStrings divides a copy of a String column's data, which started at base.
