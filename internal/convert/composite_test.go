@@ -6,12 +6,15 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"net"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/native"
@@ -101,11 +104,20 @@ func TestCompositesAsText(t *testing.T) {
 		{"Array(Int8)", "[1,300]", "!out of range"},
 		{"Variant(Array(Int8), String)", "[1]", "[1]::String"},
 		{"Variant(Array(Int8), Int8)", "[1]", "[1]::Array(Int8)"},
-		{"Map(String, Int8)", json.RawMessage("{'a':1}"), "!same kind"},
+		{"Map(String, Int8)", json.RawMessage("{'a':1}"), "!invalid character"},
+		{"Map(String, Int8)", json.RawMessage(`{"a":1}`), "{'a':1}"},
+		{"Map(String, Int8)", json.RawMessage(nil), "{}"},
+		{"Array(String)", json.RawMessage(`["a"]`), "['a']"},
+		{"Array(Int64)", json.RawMessage(`[1,9007199254740993]`), "[1,9007199254740993]"},
+		{"Tuple(String)", json.RawMessage(`1`), "!same kind"},
+		{"Variant(Array(Int8), String)", json.RawMessage(`[1]`), "[1]::String"},
+		{"Array(String)", net.IP{1, 2, 3, 4}, "!"},
+		{"String", decimal.New(1, 2_000_000_000), "!more than 2000 digits"},
 	})
 	checkReads(t, stateIn(""), []readCase{
 		{"Array(Nullable(String))", []any{"it's", nil}, `['it\'s',NULL]`, ""},
 		{"Map(String, Int8)", map[string]int{"a": 1}, []byte("{'a':1}"), ""},
+		{"Array(String)", []int{49, 50}, json.RawMessage(`["49","50"]`), ""},
 		{"Dynamic", []int{1}, "[1]", ""},
 		{"Array(Array(Int8))", [][]int{{1}, {}}, []string{"[1]", "[]"}, ""},
 	})

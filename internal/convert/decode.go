@@ -71,6 +71,8 @@ func decodeValues(t *native.Type, g reflect.Type, style style) (decoder, error) 
 // decodeComposites is the counterpart of encodeComposites.
 func decodeComposites(t *native.Type, g reflect.Type, style style) (decode decoder, err error) {
 	switch {
+	case g == rawMessageType:
+		return decodeRawJSON(), nil
 	case isCompositeText(t, g):
 		return decodeAsText(t, g), nil
 	case t.Kind == native.KindTuple:

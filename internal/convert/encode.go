@@ -69,6 +69,8 @@ func encodeValues(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 // encodeComposites goes by the Go value's structure where that fits, and else by its text.
 func encodeComposites(t *native.Type, g reflect.Type) (plan *EncodePlan, err error) {
 	switch {
+	case g == rawMessageType:
+		return fallible(encodeRawJSON), nil
 	case isCompositeText(t, g):
 		return encodeCompositeText(g), nil
 	case t.Kind == native.KindTuple:

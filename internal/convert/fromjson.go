@@ -9,8 +9,10 @@ import (
 	"strconv"
 
 	"github.com/chnative/chnative/internal/gotype"
+	"github.com/chnative/chnative/internal/jsontext"
 	"github.com/chnative/chnative/internal/mem"
 	"github.com/chnative/chnative/internal/scalar"
+	"github.com/chnative/chnative/internal/valuetext"
 	"github.com/chnative/chnative/native"
 )
 
@@ -66,4 +68,25 @@ func mayBeRounded(v float64, t *native.Type) bool {
 	}
 	shortest := strconv.AppendFloat(make([]byte, 0, 32), v, 'e', -1, 64)
 	return bytes.IndexByte(shortest, 'e') > exactDigits+len(".")
+}
+
+// encodeRawJSON encodes a json.RawMessage as the array, map or tuple that it spells.
+func encodeRawJSON(s *State, c native.Column, src mem.Cursor) error {
+	return encodeResults(s, c, src, func(i int) (value any, err error) {
+		switch text := *mem.At[[]byte](src, i); {
+		case s.directOnly:
+			return nil, errNeedsText
+		case len(text) == 0:
+			return []any(nil), nil
+		default:
+			value, err = new(jsontext.Parser).Parse(string(text))
+			return jsontext.WithMaps(value), err
+		}
+	})
+}
+
+func decodeRawJSON() decoder {
+	return decodePrinted(decodeBytes, func(p *valuetext.Printer, out []byte, c native.Column, row int) ([]byte, error) {
+		return p.AppendJSON(out, c, row, nil)
+	})
 }

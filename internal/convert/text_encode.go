@@ -41,6 +41,8 @@ func textOf(g reflect.Type) textSource {
 			s.text = valuetext.AppendRFC3339(s.text[:0], *mem.At[time.Time](src, i))
 			return s.text, nil
 		}
+	case g == gotype.DecimalType, class == gotype.Decimal && !gotype.HasText(g):
+		source.read = decimalText
 	case gotype.HasText(g):
 		source.callsUser = !gotype.IsLibraryValue(g)
 		source.read = func(_ *State, src mem.Cursor, i int) ([]byte, error) { return gotype.Text(src.Addr(i)) }
@@ -64,6 +66,15 @@ func asLibraryStruct(class gotype.Class, values mem.Cursor, i int) encoding.Text
 		return mem.At[decimal.Decimal](values, i)
 	}
 	return mem.At[netip.Addr](values, i)
+}
+
+// decimalText refuses to spell out the zeros of a huge exponent.
+func decimalText(_ *State, src mem.Cursor, i int) ([]byte, error) {
+	d := mem.At[decimal.Decimal](src, i)
+	if exp := d.Exponent(); exp > scalar.MaxNumberText || exp < -scalar.MaxNumberText {
+		return nil, fmt.Errorf("its text would have more than %d digits", scalar.MaxNumberText)
+	}
+	return d.MarshalText()
 }
 
 func ownBytes(_ *State, src mem.Cursor, i int) ([]byte, error) { return src.Bytes(i), nil }
@@ -188,8 +199,8 @@ func isCompositeText(t *native.Type, g reflect.Type) bool {
 	switch gotype.ClassOf(g) {
 	case gotype.String:
 		return true
-	case gotype.Bytes:
-		if g == rawMessageType || g.Elem() != gotype.BytesType.Elem() {
+	case gotype.Bytes, gotype.IP:
+		if g.Elem() != gotype.BytesType.Elem() {
 			return false
 		}
 		if t.Kind == native.KindTuple || t.Kind == native.KindMap {
