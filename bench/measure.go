@@ -68,7 +68,7 @@ type result struct {
 
 const (
 	// minSample is how long short work is repeated for, so that it can be timed.
-	minSample = 100 * time.Millisecond
+	minSample = 70 * time.Millisecond
 	// minServerSample is the same for a server's CPU, which is counted in steps of 10 ms.
 	minServerSample = 400 * time.Millisecond
 	// Work that takes longRun is measured longRounds times at most.
@@ -89,7 +89,7 @@ type runner struct {
 func (b *bench) measure(c cell, all sides, t trial) {
 	var runners []*runner
 	for _, name := range sideNames {
-		if all[name] != nil && (name == ours || !*alone) {
+		if all[name] != nil && (name == ours || !*alone) && !outdone(c, all, name) {
 			runners = append(runners, b.audit(c, name, all[name], t))
 		}
 	}
@@ -131,6 +131,12 @@ func (b *bench) measure(c cell, all sides, t trial) {
 	}
 	b.results = append(b.results, outcome)
 	outcome.print()
+}
+
+// outdone leaves out ScanStruct and AppendStruct, which are slow to measure and
+// never clickhouse-go's best, except on the two tables that show their cost.
+func outdone(c cell, all sides, name string) bool {
+	return name == clickhouseGo && all[clickhouseGoByHand] != nil && c.table != rides.name && c.table != logs.name
 }
 
 // audit checks a first, cold run of a side, on a connection of its own.
