@@ -85,7 +85,9 @@ func measureLookups(b *bench, l link, pool int) {
 		return run, func() { check(conn.Close()) }
 	}
 	work := fmt.Sprintf("%d goroutines on %d connections", lookupGoroutines, pool)
-	d.read(d.cell(work, compress.LZ4, l), sides{ours: ourLookups, chGo: chGoLookups, clickhouseGoByHand: clickhouseGoLookups})
+	c := d.cell(work, compress.LZ4, l)
+	c.withServer = true
+	d.read(c, sides{ours: ourLookups, chGo: chGoLookups, clickhouseGoByHand: clickhouseGoLookups})
 }
 
 // lookups returns a run that looks each id up once, and takes the time of each.
