@@ -33,6 +33,10 @@ type rowBuilder struct {
 	builder
 	// pending counts the last rows, whose deferred values are only in the window.
 	pending int
+	// strings are the deferred fields whose lengths count towards the size.
+	strings []mem.Values[string]
+	// copyIsEnough says that a row in the window needs nothing more to be pending.
+	copyIsEnough bool
 	// The size is rowBytes for each row, extraBytes, and that of the measured columns.
 	rowBytes, extraBytes, measuredBytes int
 	measured                            []int
@@ -59,6 +63,15 @@ func (b *rowBuilder) measure(i int) {
 		b.measured = append(b.measured, i)
 		b.rowBytes -= leastBytes(t)
 	}
+}
+
+// countPending makes the row that follows the pending ones pending too.
+func (b *rowBuilder) countPending() {
+	for i := range b.strings {
+		b.extraBytes += len(*b.strings[i].At(b.pending))
+	}
+	b.rows++
+	b.pending++
 }
 
 // remeasure follows a change in the measured columns.
@@ -107,6 +120,10 @@ func structOf(row *mem.Type) *mem.Type {
 // keeps nothing that the caller could change. The first good Row chooses the columns.
 func (e *Encoder[T]) Add(row *T) error {
 	e.window[e.pending] = *row
+	if e.copyIsEnough && e.pending+1 < len(e.window) {
+		e.countPending()
+		return nil
+	}
 	if e.plan.callsUser {
 		return e.addGuarded()
 	}

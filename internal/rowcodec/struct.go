@@ -27,10 +27,8 @@ type structAdder struct {
 	indirect bool
 
 	immediate, deferred []int
-	// Of the deferred fields in copies, these need a range check, count towards
-	// the size, and point to values that must be copied.
+	// Of the deferred fields in copies, these need a range check, and point to values that must be copied.
 	bounded  []boundedField
-	strings  []mem.Values[string]
 	pointers []pointerField
 	// deferredBytes is the part of rowBytes that the deferred columns account for.
 	deferredBytes int
@@ -70,6 +68,7 @@ func newStructAdder(b *rowBuilder, window mem.Cursor) (adder, error) {
 			b.measure(i)
 		}
 	}
+	b.copyIsEnough = !a.indirect && len(a.immediate)+len(a.bounded)+len(a.pointers) == 0
 	return a, nil
 }
 
@@ -127,9 +126,6 @@ func (a *structAdder) add() error {
 			return err
 		}
 	}
-	for i := range a.strings {
-		a.extraBytes += len(*a.strings[i].At(slot))
-	}
 	for i := range a.pointers {
 		f := &a.pointers[i]
 		if f.values.MovePointee(slot, f.pointees) && f.toString {
@@ -137,8 +133,7 @@ func (a *structAdder) add() error {
 		}
 	}
 	a.remeasure()
-	a.rows++
-	a.pending++
+	a.countPending()
 	if a.pending == a.window.Len() {
 		a.flush()
 	}
