@@ -62,6 +62,7 @@ func checkDayArguments(e *env) {
 	selects(e, []string{"1"}, "SELECT count() FROM "+table+" WHERE (d, 1) IN (?)", [][]any{{k, 1}})
 	rejects(e, "compare with =", "SELECT count() FROM "+table+" WHERE [d] IN (?)", [][]time.Time{{k}})
 	rejects(e, "compare with =", "SELECT count() FROM "+table+" WHERE (1, (d, 1)) IN (?)", [][]any{{1, struct{ D, N any }{k, 1}}})
+	rejects(e, "tuple(toDate(?))", "ALTER TABLE "+table+" DROP PARTITION ?", k)
 	read := one[time.Time](e, "SELECT max(d32) FROM "+table)
 	for _, condition := range []string{"d32 = ?", "d32 IN (?)", "d32 BETWEEN $1 AND $1"} {
 		selects(e, []string{"['1950-03-05']"}, "SELECT toString(groupArray(d32)) FROM "+table+" WHERE "+condition, read)
@@ -126,6 +127,7 @@ func checkViewArguments(e *env) {
 	e.http("CREATE VIEW day AS SELECT toString({d:Date}) AS x, {n:UInt8} AS n")
 	instant := time.Unix(1700000000, 0).UTC()
 	selects(e, []string{"1700000000"}, "SELECT x FROM at(a = ?)", instant)
+	selects(e, []string{"1700000000"}, "WITH ? AS t SELECT x FROM at(a = t)", instant)
 	selects(e, []string{"1699999940"}, "SELECT x FROM at(a = ? - ?)", instant, time.Minute)
 	selects(e.with(e.T, asReader), []string{"2024-03-05", "7"}, "SELECT * FROM day(d = ?, n = ?)", midnightInKolkata(), 7)
 	rejects(e, "out of range", "SELECT * FROM day(d = ?, n = ?)", "2024-03-05", 300)
@@ -157,6 +159,9 @@ func (c hexCode) String() string { return fmt.Sprintf("%x", int(c)) }
 func TestArgumentsOfTypesWithMethods(t *testing.T) {
 	e := newEnv(t)
 	selects(e, []string{"[49 50]"}, "SELECT groupArray(number) FROM numbers(60) WHERE toUInt8(number) IN (?)", []plainCount{49, 50})
+	for _, set := range []any{[]uint8{49, 50}, [2]uint8{49, 50}, map[int]bool{12: true}, map[int]struct{}{}} {
+		rejects(e, "slice of the members", "SELECT 12 IN (?)", set)
+	}
 	selects(e, []string{"1", "1", "0"}, "SELECT 'March' = $1, 'March'::Enum8('March' = 1, 'May' = 3) = $1, 'May'::Enum8('March' = 1, 'May' = 3) IN ($1)", time.March)
 	selects(e, []string{"1"}, "SELECT 'green'::Enum('red', 'green', 'blue') = ?", shade(1))
 	rejects(e, "pass int(v)", "SELECT 3 = ?", time.March)

@@ -73,6 +73,8 @@ func TestAssignedArgumentsAreChecked(t *testing.T) {
 		insert := "INSERT INTO " + table + " VALUES ((?, ?), (?, ?), (?, ?))"
 		e.exec(insert, 19.99, 1, 2, "a", 3, "b")
 		fails(e, e.client.Exec(e.ctx, insert, 19.99, 1, 300, "a", 3, "b"), "out of range")
+		fails(e, e.client.Exec(e.ctx, "INSERT INTO "+table+" (a) VALUES ([?])", 1e9), "1e+09")
+		check(e, e.client.Exec(e.ctx, "ALTER TABLE "+table+" UPDATE a = [?, ?] WHERE 1", 19.99, 1, chnative.Settings{"mutations_sync": 1}))
 		e.holds("SELECT * FROM "+table, "[19.99,1]\t(2,'a')\t(3,'b')")
 	})
 	e.run("with few grants", func(e *env) {

@@ -42,7 +42,7 @@ func TestInsertFiles(t *testing.T) {
 		for _, data := range []any{"p\nq\n", []byte("\n;r"), "", strings.NewReader("")} {
 			check(e, exec("INSERT INTO "+table+" FORMAT CSV", data))
 		}
-		check(e, exec("INSERT INTO "+table+" SETTINGS input_format_csv_skip_first_lines = ? FORMAT CSV", 1, "title\nt"))
+		check(e, exec("INSERT INTO "+table+" SETTINGS input_format_csv_skip_first_lines = ? FORMAT CSV -- one title", 1, "title\nt"))
 		e.holds("SELECT arraySort(groupArray(s)) FROM "+table, "['',';r','p','q','t']")
 		is(e, exec("INSERT INTO missing FORMAT CSV", ""), proto.CodeUnknownTable)
 		fails(e, exec("INSERT INTO "+table, strings.NewReader("a")), "FORMAT")

@@ -160,6 +160,11 @@ func (insert Insert) HasSequel(sql string) bool {
 	return !l.atEnd()
 }
 
+// HasOnlyComments reports whether what follows the format's name could all be comments.
+func (insert Insert) HasOnlyComments(sql string) bool {
+	return Lexer{sql: sql, pos: insert.DataPos}.atEnd()
+}
+
 // Columns returns the names in the list of columns. It returns nil if there is
 // no list, or if that has more than names, as in (* EXCEPT a).
 func (insert Insert) Columns(sql string) []string {

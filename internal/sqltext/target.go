@@ -32,13 +32,15 @@ type Assignment struct {
 	Alias string
 }
 
-// A Term is a placeholder, NULL, or a list of terms in round brackets, which is
-// how gorm writes a slice.
+// A Term is a placeholder, NULL, or a list of terms in brackets. gorm writes
+// a slice in round ones.
 type Term struct {
 	// Placeholder is an index among the statement's placeholders, or else -1.
 	Placeholder int
 	// List is nil for a placeholder and for NULL.
 	List []Term
+	// Square says that the brackets are an array's.
+	Square bool
 }
 
 // maxTermDepth bounds the recursion over brackets.
@@ -60,10 +62,10 @@ func (o *Outline) term(first, end, depth int) *Term {
 		return nil
 	case n.placeholder >= 0, n.Is("NULL") && depth > 0:
 		return &Term{Placeholder: n.placeholder}
-	case !n.Is("(") || n.partner < 0:
+	case !n.IsAny("(", "[") || n.partner < 0:
 		return nil
 	}
-	list := &Term{Placeholder: -1}
+	list := &Term{Placeholder: -1, Square: n.Is("[")}
 	for i := first + 1; i < end; {
 		next := o.seek(i, ",")
 		item := o.term(i, next, depth+1)

@@ -8,14 +8,15 @@ type Role uint8
 
 // The roles.
 const (
-	Operand  Role = iota // anything but the following
-	Compared             // beside =, < or BETWEEN, or given to a function that compares
-	Member               // of a set after IN
-	Added                // beside + or -, or where a function takes an interval
-	Count                // after LIMIT or OFFSET
-	Selected             // a whole column of the result, without a name
-	Ticks                // given to a function that takes only a DateTime64
-	Passed               // name = value, in the brackets of a view or a table function
+	Operand   Role = iota // anything but the following
+	Compared              // beside =, < or BETWEEN, or given to a function that compares
+	Member                // of a set after IN
+	Added                 // beside + or -, or where a function takes an interval
+	Count                 // after LIMIT or OFFSET
+	Selected              // a whole column of the result, without a name
+	Ticks                 // given to a function that takes only a DateTime64
+	Passed                // name = value, in the brackets of a view or a table function
+	Partition             // after PARTITION, where the server takes few expressions
 )
 
 // SetSyntax says whether a placeholder is the whole right side of IN.
@@ -104,6 +105,8 @@ func (o *Outline) role(first, last int) Role {
 			return Passed
 		}
 		return Operand
+	case before.Is("PARTITION"):
+		return Partition
 	case before.compares(), before.bound, before.Is("FROM") && o.at(first-2).Is("DISTINCT"):
 		return Compared
 	case next.compares(), next.Is("NOT") && o.at(last+2).compares():

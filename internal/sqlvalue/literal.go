@@ -61,6 +61,8 @@ func (l *Literal) Append(out []byte, value any) ([]byte, error) {
 	case err != nil:
 	case l.Set != sqltext.NotSet && isList(v):
 		err = l.set(v)
+	case l.Set != sqltext.NotSet && mayBeSet(v):
+		err = fmt.Errorf("this %v could be the set or its only member: pass a slice of the members, such as an []int or a []string", v.Type())
 	case l.Set != sqltext.NotSet:
 		err = l.members([]reflect.Value{v})
 	case l.Column != "" && l.Server == Current && v.IsValid():
@@ -123,6 +125,19 @@ func isList(v reflect.Value) bool {
 
 // IsList reports whether value is a list of others, or a pointer to one.
 func IsList(value any) bool { return isList(reflect.Indirect(reflect.ValueOf(value))) }
+
+// mayBeSet reports whether v, which is no list, was perhaps meant as one, where the server
+// would not object: a map used as a set, or small numbers whose bytes spell another.
+func mayBeSet(v reflect.Value) bool {
+	if !v.IsValid() {
+		return false
+	}
+	if class := gotype.ClassOf(v.Type()); class == gotype.Bytes || class == gotype.ByteArray && !gotype.HasText(v.Type()) {
+		_, err := strconv.ParseFloat(string(pointerTo(v).Elem().Bytes()), 64)
+		return err == nil
+	}
+	return v.Kind() == reflect.Map && (v.Type().Elem().Kind() == reflect.Bool || v.Type().Elem().Size() == 0)
+}
 
 func (l *Literal) set(v reflect.Value) error {
 	if v.Len() == 0 {

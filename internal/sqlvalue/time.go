@@ -33,6 +33,8 @@ func (l *Literal) time(t time.Time) error {
 	switch {
 	case l.Role == sqltext.Passed:
 		return errors.New("a time needs the type of the view's parameter, which could not be found: pass its Unix seconds, or the day as text")
+	case l.Role == sqltext.Partition:
+		return errors.New("a partition is no time, but the value of the table's key: write that, as in PARTITION tuple(toDate(?)) or tuple(toYYYYMM(?))")
 	case l.times.inSubquery:
 		l.Advice = "a set with a day outside the range of DateTime is a subquery of DateTime64: where that fails, compare with =, or pass the days as text"
 	case t.Nanosecond() != 0:

@@ -94,7 +94,12 @@ func (b *binder) needsType(kind sqltext.TargetKind, a sqltext.Assignment) bool {
 			return true
 		}
 	}
-	return first == end && kind == sqltext.Updated // (NULL) may be gorm's empty slice
+	if kind == sqltext.Called {
+		// A name may be the alias of a time.
+		value := sqltext.NewLexer(b.SQL[a.Pos:a.End])
+		return first == end && value.Next().IsName()
+	}
+	return first == end && kind == sqltext.Updated && b.SQL[a.Pos] == '(' // (NULL) may be gorm's empty slice
 }
 
 func (b *binder) columnsOf(target sqltext.Target) ([]insert.Column, error) {
@@ -233,6 +238,9 @@ func (b *binder) passedExpression(span sqltext.Span, t *native.Type) ([]byte, er
 	if t.Kind != native.KindDateTime && t.Kind != native.KindDateTime64 {
 		return nil, nil
 	}
+	if err := b.connect(); err != nil {
+		return nil, err
+	}
 	out, err := b.appendBound([]byte(" toDecimal128(toDateTime64("), span)
 	if err != nil {
 		return nil, err
@@ -245,7 +253,7 @@ func (b *binder) passedExpression(span sqltext.Span, t *native.Type) ([]byte, er
 // a list stays the tuple that the server takes it for.
 func isValueOf(term sqltext.Term, t *native.Type) bool {
 	kind := t.Base().Kind
-	return len(term.List) <= 1 || kind == native.KindArray || kind == native.KindTuple
+	return kind == native.KindArray || !term.Square && (len(term.List) <= 1 || kind == native.KindTuple)
 }
 
 // term returns the Go value that a term stands for in a column of type t. For an
@@ -273,7 +281,7 @@ func (b *binder) term(term sqltext.Term, t *native.Type) (any, error) {
 		}
 	}
 	switch first := term.List[0]; {
-	case len(items) > 1:
+	case len(items) > 1, term.Square:
 		return items, nil
 	case !isArray, first.Placeholder >= 0 && sqlvalue.IsList(items[0]):
 		return items[0], nil // the brackets only group

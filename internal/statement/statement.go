@@ -121,7 +121,8 @@ func (s *Statement) newBinder(ctx context.Context, c *transport.Conn, args []any
 	switch {
 	case s.refusal != nil:
 		return b, s.refusal
-	case s.insert.Source == sqltext.Client:
+	case s.insert.Source == sqltext.Client,
+		s.insert.Source == sqltext.Inline && len(args) > len(s.scan()) && s.insert.HasOnlyComments(s.SQL):
 		return b, b.takeRows(args)
 	case slices.ContainsFunc(args, isA[Rows]):
 		return b, errRowsMisplaced

@@ -52,7 +52,7 @@ func (s *Statement) valuesClause() *valuesClause {
 		}
 		v.tuples = append(v.tuples, tuple)
 	}
-	v.byColumn = !v.allBare && len(rows) == 1 && !slices.ContainsFunc(v.tuples[0], func(c cell) bool { return c.term == nil })
+	v.byColumn = !v.allBare && len(rows) == 1 && !slices.ContainsFunc(v.tuples[0], func(c cell) bool { return c.term == nil || c.term.Square })
 	s.values = v
 	return v
 }
@@ -62,7 +62,7 @@ func (s *Statement) term(span sqltext.Span) *sqltext.Term {
 	switch i, end := s.within(span); {
 	case end == i+1 && s.placeholders[i].Span == span:
 		return &sqltext.Term{Placeholder: i}
-	case s.SQL[span.Pos] == '(' && len(s.placeholders) > 0:
+	case (s.SQL[span.Pos] == '(' || s.SQL[span.Pos] == '[') && len(s.placeholders) > 0:
 		return s.outlined().Term(span)
 	}
 	return nil
