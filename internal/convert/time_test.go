@@ -27,7 +27,7 @@ func TestTimesFromTextAndNumbers(t *testing.T) {
 		{"DateTime", float32(1709632800), "!lost digits"},
 		{"DateTime", math.NaN(), "!not a number"},
 		{"DateTime", -1, "!out of range"},
-		{"DateTime", 1709632800123, "!out of range"},
+		{"DateTime", int64(1709632800123), "!out of range"},
 		{"DateTime", time.Hour, "!same kind"},
 		{"DateTime64(3)", "1709632800.25", ten + ".250"},
 		{"DateTime64(3)", "1709632800123", "!not a time"},
@@ -59,12 +59,12 @@ func TestTheOptionsUnit(t *testing.T) {
 	s := stateIn("")
 	s.TimeUnit = time.Millisecond
 	checkWrites(t, s, []writeCase{
-		{"DateTime64(3)", 1709632800123, "2024-03-05 10:00:00.123"},
+		{"DateTime64(3)", int64(1709632800123), "2024-03-05 10:00:00.123"},
 		{"DateTime64(9)", 1709632800123.5, "2024-03-05 10:00:00.123500000"},
 		{"DateTime64(1)", json.Number("-1"), "1969-12-31 23:59:59.9"},
 		{"Array(Nullable(DateTime64(3)))", []any{"1709632800123", nil}, "['2024-03-05 10:00:00.123',NULL]"},
 		{"DateTime64(3)", "2024-03-05", "2024-03-05 00:00:00.000"},
-		{"DateTime64(9)", math.MaxInt64, "!out of range"},
+		{"DateTime64(9)", int64(math.MaxInt64), "!out of range"},
 		{"DateTime64(3)", uint64(math.MaxUint64), "!out of range"},
 		{"DateTime64(3)", 1.7e18, "!lost digits"},
 		{"DateTime", 1709632800, "2024-03-05 10:00:00"},
@@ -146,7 +146,7 @@ func TestZones(t *testing.T) {
 }
 
 func TestADurationThatGoCannotHold(t *testing.T) {
-	c, _ := write(stateIn(""), "IntervalWeek", 1<<40)
+	c, _ := write(stateIn(""), "IntervalWeek", int64(1<<40))
 	plan, _ := DecodePlanFor(c.Type(), gotype.DurationType)
 	if err := plan.Decode(new(State), c, 0, mem.TypeFor[time.Duration]().New(1)); err == nil {
 		t.Error("it was read")
