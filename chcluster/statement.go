@@ -36,15 +36,31 @@ func (c *Cluster) read(ctx context.Context, r *read, sql string, args []any) err
 	}
 	defer c.end()
 	args = inForeground(sql, args)
-	nodes := c.forReading(c.entries())
-	if !isRepeatable(ctx, args) {
-		nodes = nodes[:1]
-	}
-	retry := func(err error) bool { return !r.hasRows && mayReadAgain(err) }
-	return tryEach(ctx, nodes, retry, func(a *attempt, client *chnative.Client) error {
+	query := func(a *attempt, client *chnative.Client) error {
 		return r.pass(a, client.Blocks(a.ctx, sql, args...))
-	})
+	}
+	if !isRepeatable(ctx, args) {
+		return c.forReading(c.entries())[0].run(ctx, nil, query)
+	}
+	var again, lostShard bool
+	retry := func(err error) bool {
+		again = !r.hasRows && mayReadAgain(err)
+		lostShard = lostShard || isLostShard(err)
+		return again
+	}
+	for round := 1; ; round++ {
+		again = false
+		lostShard = false
+		err := tryEach(ctx, c.forReading(c.entries()), retry, query)
+		if err == nil || ctx.Err() != nil || !again || !lostShard || round == maxReadRounds {
+			return err
+		}
+	}
 }
+
+// maxReadRounds is how often a read tries each node. One that lost its connection
+// to a shard is well itself, and takes the shard's other replica next time.
+const maxReadRounds = 3
 
 // A read passes on the blocks of a query, whichever attempt they come from.
 type read struct {
@@ -95,14 +111,14 @@ func sameColumns(a, b *native.Block) bool {
 // lostShardCodes are how a server reports that its own connection to a shard broke.
 var lostShardCodes = []proto.Code{codeUnexpectedEndOfFile, codeReadAfterEOF, codePocoException}
 
+func isLostShard(err error) bool {
+	server, ok := errors.AsType[*chnative.ServerError](err)
+	return ok && slices.Contains(lostShardCodes, server.Code) && !errors.Is(err, chnative.ErrOutcomeUnknown)
+}
+
 // mayReadAgain reports whether another node may do better. A query that ran out of memory would only do so again.
 func mayReadAgain(err error) bool {
-	if server, ok := errors.AsType[*chnative.ServerError](err); ok && !errors.Is(err, chnative.ErrOutcomeUnknown) {
-		if slices.Contains(lostShardCodes, server.Code) {
-			return true
-		}
-	}
-	return chnative.SafeToRetry(err) && !errors.Is(err, proto.CodeMemoryLimitExceeded)
+	return isLostShard(err) || chnative.SafeToRetry(err) && !errors.Is(err, proto.CodeMemoryLimitExceeded)
 }
 
 // isRepeatable reports whether a second attempt would get the same arguments: none is a stream.

@@ -208,3 +208,35 @@ func TestRowsBehindPointers(t *testing.T) {
 	rows[1].Extra = new(Extra)
 	equal(t, all[*row](e, "SELECT * FROM "+table+" ORDER BY id"), rows)
 }
+
+func TestNullsBehindPointersStayNull(t *testing.T) {
+	e := newEnv(t)
+	type Inner struct {
+		Text   *string
+		Number sql.Null[int32]
+	}
+	type row struct {
+		ID    int
+		Twice **int32
+		*Inner
+	}
+	rows := make([]row, 300)
+	for i := range rows {
+		rows[i].ID = i
+		switch i % 3 {
+		case 1:
+			rows[i].Twice = new(*int32)
+			rows[i].Inner = new(Inner)
+		case 2:
+			rows[i].Twice = new(new(int32(0)))
+			rows[i].Inner = &Inner{new(""), sql.Null[int32]{Valid: true}}
+		}
+	}
+	for _, text := range []string{"Nullable(String)", "LowCardinality(Nullable(String))"} {
+		table := e.table("id Int32, twice Nullable(Int32), number Nullable(Int32), text " + text)
+		check(t, chnative.Insert(e.ctx, e.client, table, rows))
+		check(t, chnative.InsertSeq(e.ctx, e.client, table, seqOf(rows...)))
+		e.holds("SELECT id % 3 AS k, count(twice), count(number), count(text) FROM "+table+" GROUP BY k ORDER BY k",
+			"0\t0\t0\t0\n1\t0\t0\t0\n2\t200\t200\t200")
+	}
+}

@@ -300,13 +300,13 @@ func testChangedTables(f *farm) {
 
 func testCallbacksOfShards(f *farm) {
 	table, _ := f.sharded("id UInt64", "Memory", "weighted", "id")
-	var ids []string
+	var ids []string // of the DESCRIBE, and then of each shard's INSERT
 	var summaries []uint64
 	ctx := chnative.Context(f.ctx, chnative.WithQueryIDFunc(func(id string) { ids = append(ids, id) }))
 	check(f, chnative.Insert(ctx, f.cluster, table, idRows(0, 110),
 		chnative.WithQueryID("one insert"),
 		chnative.WithSummary(func(s chnative.Summary) { summaries = append(summaries, s.WrittenRows) })))
-	equal(f, ids, []string{"one insert", "one insert", "one insert"})
+	equal(f, ids[1:], []string{"one insert", "one insert", "one insert"})
 	equal(f, summaries, []uint64{110})
 }
 

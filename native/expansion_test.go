@@ -1,3 +1,7 @@
+// The race detector changes how much a growing slice allocates.
+
+//go:build !race
+
 package native_test
 
 import (

@@ -193,7 +193,7 @@ func (c Cursor) HasNil() bool {
 	return false
 }
 
-// MarkNil sets flag i to 1 if pointer i is nil, and else to 0.
+// MarkNil sets flag i to 1 if pointer i is nil, and leaves the others as they are.
 func (c Cursor) MarkNil(flags []byte) {
 	if c.t.kind != reflect.Pointer {
 		panic(errType)
@@ -203,7 +203,7 @@ func (c Cursor) MarkNil(flags []byte) {
 		if *(*unsafe.Pointer)(c.at(i)) == nil {
 			flag = 1
 		}
-		flags[i] = flag
+		flags[i] |= flag
 	}
 }
 
