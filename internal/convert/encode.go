@@ -51,6 +51,9 @@ func encodeValues(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 			return encodeError(src, 0, errMismatch(t, g))
 		}), nil
 	case native.KindNullable:
+		if g == rawMessageType && valuetext.IsComposite(t.Base()) { // it may spell null
+			return fallible(encodeRawJSON), nil
+		}
 		return encodeNotNull(t, g)
 	case native.KindLowCardinality:
 		return encodeDictionary(t.Base(), g)
@@ -101,6 +104,12 @@ func AppendDefaults(c native.Column, n int) {
 	case t.Kind == native.KindTuple && len(t.Elems) > 0:
 		for _, elem := range c.(*native.TupleColumn).Elems {
 			AppendDefaults(elem, n)
+		}
+	case t.Kind == native.KindJSON && c.(*native.JSONColumn).Text.Len() == 0:
+		column := c.(*native.JSONColumn)
+		column.Offsets = vector.AppendRepeated(column.Offsets, uint64(len(column.Paths)), n)
+		for _, typed := range column.Typed {
+			AppendDefaults(typed, n)
 		}
 	default:
 		c.AppendZeros(n)

@@ -60,7 +60,7 @@ const fewestGathered, mostGathered = 8, 256
 func encodeGathered(part mem.Field, values, each encoder, zeroForNull bool) encoder {
 	piece := func(s *State, c native.Column, pointers, gathered mem.Cursor) error {
 		hasNil := gathered.GatherPointees(pointers, part)
-		if hasNil && !zeroForNull {
+		if hasNil && (!zeroForNull || s.directOnly) { // which may refuse the zero
 			return each(s, c, pointers)
 		}
 		if err := values(s, c, gathered); err != nil || !hasNil {

@@ -5,6 +5,7 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"math/big"
 	"reflect"
 	"time"
 
@@ -63,6 +64,8 @@ func textParser(g reflect.Type) func(s *State, dst mem.Cursor, i int, text []byt
 	switch class := gotype.ClassOf(g); {
 	case class == gotype.Time:
 		return parseTime
+	case g == gotype.BigIntType, class == gotype.BigInt && !gotype.ReadsText(g):
+		return parseBigInt
 	case gotype.ReadsText(g):
 		return func(_ *State, dst mem.Cursor, i int, text []byte) error {
 			return dst.Addr(i).(encoding.TextUnmarshaler).UnmarshalText(text)
@@ -83,6 +86,15 @@ func textParser(g reflect.Type) func(s *State, dst mem.Cursor, i int, text []byt
 func parseTime(s *State, dst mem.Cursor, i int, text []byte) (err error) {
 	*mem.At[time.Time](dst, i), _, err = scalar.ParseTime(text, sessionClock.Zone(s.printer.Zone))
 	return err
+}
+
+// parseBigInt tries decimal first, since UnmarshalText takes a leading zero for octal.
+func parseBigInt(_ *State, dst mem.Cursor, i int, text []byte) error {
+	n := mem.At[big.Int](dst, i)
+	if _, ok := n.SetString(string(text), 10); ok {
+		return nil
+	}
+	return n.UnmarshalText(text)
 }
 
 // readsBinary reports whether a g is read by UnmarshalBinary: if it is written so, or has no other way.

@@ -105,8 +105,12 @@ func encodeLooseTuples(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 		}
 	}
 	collect := collectSlice
+	var partial encoder
 	if g.Kind() == reflect.Map {
 		collect = mapCollector(t, g)
+		if width > 0 && !gotype.IsAny(g.Elem()) {
+			partial = encodePartialMaps(t, g, elems)
+		}
 	}
 	plan := composed(func(s *State, c native.Column, src mem.Cursor) error {
 		if src.Len() == 1 && g.Kind() == reflect.Slice && src.Elements(0).Len() == width {
@@ -119,10 +123,33 @@ func encodeLooseTuples(t *native.Type, g reflect.Type) (*EncodePlan, error) {
 				return encodeError(src, i, err)
 			}
 		}
+		if s.FromJSON && partial != nil {
+			return partial(s, c, src)
+		}
 		return encodeSideBySide(s, c.(*native.TupleColumn), elems, all, src.Len())
 	}, elems...)
 	plan.CanFail = true
 	return plan, nil
+}
+
+// encodePartialMaps gives an element that a map lacks NULL or its type's zero. The Go zero would count as a value.
+func encodePartialMaps(t *native.Type, g reflect.Type, elems []*EncodePlan) encoder {
+	maps := mem.MapsOf(mem.TypeOf(g))
+	keys := namesAsKeys(t, g)
+	return func(s *State, c native.Column, src mem.Cursor) error {
+		value, loan := s.takeBuffer(src.Type().Elem(), 1)
+		defer loan.giveBack()
+		for i, column := range c.(*native.TupleColumn).Elems {
+			for row := range src.Len() {
+				if maps.Find(src, row, keys.One(i), value) == 0 {
+					AppendDefault(column)
+				} else if err := elems[i].encodeElements(s, column, value); err != nil {
+					return inside(err, row)
+				}
+			}
+		}
+		return nil
+	}
 }
 
 // encodeSideBySide encodes rows whose elements lie in all, a row after another.
