@@ -136,7 +136,7 @@ func (b *Batch[T]) followTable() bool {
 	if b.trustsOrder() && !b.described.sameColumns(described.Columns) {
 		return false // and Send will say why
 	}
-	encoder, err := rowcodec.NewEncoder[T](described.Target)
+	encoder, err := b.encoder.Successor(described.Target)
 	if err != nil {
 		return false
 	}
@@ -184,7 +184,7 @@ func (b *Batch[T]) Send(ctx context.Context) error {
 // trustsOrder reports whether the rows found their columns by position, in a
 // table that was only remembered.
 func (b *Batch[T]) trustsOrder() bool {
-	return b.described.Remembered && b.Rows() > 0 && b.encoder.NeedsSameColumns() && !b.described.Target.IgnoreUnknownColumns
+	return b.described.Remembered && b.Rows() > 0 && b.encoder.ByPosition()
 }
 
 var errColumnsChanged = errors.New("the batch's values go by position, and the table's columns or their order have changed: make a new batch")

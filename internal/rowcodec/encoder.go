@@ -1,7 +1,9 @@
 package rowcodec
 
 import (
+	"errors"
 	"reflect"
+	"slices"
 	"sync/atomic"
 
 	"github.com/chnative/chnative/internal/gotype"
@@ -98,6 +100,31 @@ func NewEncoder[T any](t Target) (*Encoder[T], error) {
 	return e, nil
 }
 
+var errOtherColumns = errors.New("later rows would set other columns than the earlier ones")
+
+// Successor returns an encoder for the rows that follow e's in one insert, whose
+// table has become t. Except for Records, they must set the same columns.
+func (e *Encoder[T]) Successor(t Target) (*Encoder[T], error) {
+	next, err := NewEncoder[T](t)
+	if err != nil || e.row() == 0 {
+		return next, err
+	}
+	next.before = e.row()
+	names := namesOf(e.plan.header)
+	if rows, ok := next.adder.(*rowAdder); ok {
+		if err := rows.choose(names); err != nil {
+			return nil, err
+		}
+	}
+	nextNames := namesOf(next.plan.header)
+	slices.Sort(names)
+	slices.Sort(nextNames)
+	if !e.plan.blocks.sparse && !slices.Equal(names, nextNames) {
+		return nil, errOtherColumns
+	}
+	return next, nil
+}
+
 // CheckType returns the error that [NewEncoder] would.
 func CheckType[T any](t Target) error {
 	rowType := mem.TypeFor[T]()
@@ -182,8 +209,8 @@ func (e *Encoder[T]) NeedsFreshTypes() bool {
 	return e.state.Assumed
 }
 
-// NeedsSameColumns is [Encoded.NeedsSameColumns].
-func (e *Encoder[T]) NeedsSameColumns() bool { return e.plan != nil && e.plan.provisional }
+// ByPosition reports whether the values found their columns by the table's order.
+func (e *Encoder[T]) ByPosition() bool { return e.plan.byPosition }
 
 // Truncate keeps the first rows of the current block.
 func (e *Encoder[T]) Truncate(rows int) {

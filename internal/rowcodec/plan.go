@@ -16,6 +16,8 @@ type encodePlan struct {
 	columns []columnPlan
 	// provisional says that a column added to the table, or moved, would change the plan.
 	provisional bool
+	// byPosition says that the values found their columns by the table's order.
+	byPosition bool
 	// callsUser says that a method of the user's may run, and so may panic.
 	callsUser bool
 	// fullBytes is the size at which a block is full.
@@ -58,6 +60,7 @@ func newEncodePlan(t Target, indexes []int) *encodePlan {
 func compile(t Target, s selection) (*encodePlan, error) {
 	p := newEncodePlan(t, s.indexes)
 	p.provisional = s.provisional
+	p.byPosition = s.byPosition
 	for i, b := range s.bindings {
 		f := p.header.Fields[i]
 		place, inner := locate(b)

@@ -40,6 +40,7 @@ func namedPlan(t Target, names []string) (*encodePlan, error) {
 			indexes:     indexes,
 			bindings:    slices.Repeat([]gotype.Binding{{Field: &boxed}}, len(indexes)),
 			provisional: t.Match == AnyColumns && len(names) != len(indexes),
+			byPosition:  t.Match == AnyColumns && len(names) == 0,
 		})
 	})
 }

@@ -114,6 +114,8 @@ type selection struct {
 	bindings []gotype.Binding
 	// provisional says that a column added to the table, or moved, would change the selection.
 	provisional bool
+	// byPosition says that the values have no names to find their columns by.
+	byPosition bool
 }
 
 // selectFields matches fields, which are g's, to the target's columns.
@@ -168,7 +170,8 @@ func (t Target) selectOnly(g reflect.Type, f gotype.Field, ordinary []int) (sele
 	if len(ordinary) != 1 {
 		return selection{}, errOneColumn(g, len(ordinary))
 	}
-	return selection{ordinary, []gotype.Binding{{Field: &f}}, t.Match == AnyColumns}, nil
+	unlisted := t.Match == AnyColumns
+	return selection{indexes: ordinary, bindings: []gotype.Binding{{Field: &f}}, provisional: unlisted, byPosition: unlisted}, nil
 }
 
 // isValueOf reports whether a struct stands for a Tuple or the like, because no field of it names that column.
