@@ -71,11 +71,12 @@ func newIngestEncoder[T any](d *insert.Description, columns []string) (*ingestEn
 
 // addAll adds all of n rows or none, even if a method of one panics.
 func (e *ingestEncoder[T]) addAll(n int, row func(i int) *T) error {
-	before := e.Rows()
+	before, columns := e.Rows(), e.columns
 	added := 0
 	defer func() {
 		if added > 0 && added < n {
 			e.Truncate(before)
+			e.columns = columns
 		}
 	}()
 	for ; added < n; added++ {
