@@ -27,7 +27,10 @@ func encodedFields(row reflect.Type, header *native.Block) (fields []encodedFiel
 	for i, f := range header.Fields {
 		names[i] = f.Name
 	}
-	bindings, _, _ := gotype.Bind(row, names) // after an error there are none, and all is copied
+	bindings, _, err := gotype.Bind(row, names)
+	if err != nil {
+		return nil // so all is copied
+	}
 	for column, b := range bindings {
 		t := header.Fields[column].Column.Type()
 		if b.Field == nil || b.Field.Pointers != nil || b.Nested != nil || !holdsContainer(t.Base(), b.Field.Type) {

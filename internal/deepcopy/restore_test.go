@@ -91,6 +91,35 @@ func TestRestoreGivesBackWhatDetachLeft(t *testing.T) {
 	}
 }
 
+func TestAnIgnoredFieldIsNotRestoredFromAnotherColumn(t *testing.T) {
+	type row struct{ TAGS, Tags []string }
+	header, err := native.NewBlock("tags Array(String), Tags Array(String)")
+	if err != nil {
+		t.Fatal(err)
+	}
+	encoder, err := rowcodec.NewEncoder[row](rowcodec.Target{
+		Header:      header,
+		DefaultKind: func(column string) string { return map[string]string{"Tags": "ALIAS"}[column] },
+		Options:     rowcodec.Options{IgnoreUnknownColumns: true},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	copier := New[row](encoder.Block())
+	given := row{[]string{"stored"}, []string{"ignored"}}
+	if err := encoder.Add(&given); err != nil {
+		t.Fatal(err)
+	}
+	rows := &List[row]{Pool: new(sync.Pool)}
+	kept := rows.Extend()
+	*kept = given
+	copier.Detach(kept)
+	copier.Restore(rows, encoder.Block())
+	if !reflect.DeepEqual(*kept, given) {
+		t.Errorf("the row is %v, want %v", *kept, given)
+	}
+}
+
 func TestAListReusesOnlyClearedChunks(t *testing.T) {
 	list := List[int]{Pool: new(sync.Pool)}
 	for _, length := range []int{1, 3*chunkRows + 5, chunkRows, 7, 0, 2 * chunkRows} {
