@@ -18,7 +18,7 @@ type Record = native.Record
 // A Row is a row by position, for columns that are known only at run time.
 type Row struct {
 	// Columns names the values. The rows of a result share this slice.
-	// On insert, nil means all the table's columns, in order.
+	// On insert, nil means the first Row's or, in that one, all the table's columns, in order.
 	Columns []string
 	Values  []any
 }
