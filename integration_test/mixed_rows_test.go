@@ -240,3 +240,16 @@ func TestNullsBehindPointersStayNull(t *testing.T) {
 			"0\t0\t0\t0\n1\t0\t0\t0\n2\t200\t200\t200")
 	}
 }
+
+// A state has no length on the wire, so an empty one would shift all that follows it.
+func TestAnAggregateStateCannotBeLeftEmpty(t *testing.T) {
+	e := newEnv(t)
+	for _, function := range []string{"sum", "topK(3)"} {
+		table := e.table("state AggregateFunction(" + function + ", UInt64), n UInt64")
+		batch := must(chnative.NewBatch[chnative.Row](e.ctx, e.client, table))
+		fails(t, batch.Append(chnative.Row{Values: []any{nil, 1}}), `"state"`)
+		fails(t, batch.Append(chnative.Row{Values: []any{[]byte{}, 1}}), "not one state")
+		check(t, batch.Send(e.ctx))
+		e.holds("SELECT count() FROM "+table, "0")
+	}
+}

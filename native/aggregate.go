@@ -56,10 +56,11 @@ func (c *StringColumn) writeStates(e *encoder, lo, hi int) {
 	}
 }
 
-// CheckState returns an error if t is an AggregateFunction of known layout and
-// state is not exactly one state of it.
+// CheckState returns an error if t is an AggregateFunction and state is not
+// exactly one state of it. Where the layout is unknown, only an empty one is noticed.
 func (t *Type) CheckState(state []byte) error {
-	if t.state != nil && !t.state.Fits(state) {
+	unknownAndEmpty := t.Kind == KindAggregateFunction && t.state == nil && len(state) == 0
+	if unknownAndEmpty || t.state != nil && !t.state.Fits(state) {
 		return fmt.Errorf("%d bytes are not one state of %v", len(state), t)
 	}
 	return nil

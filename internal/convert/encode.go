@@ -125,7 +125,8 @@ func appendNull(s *State, c native.Column, i int) error {
 	}
 	if !c.Type().Nullable() {
 		s.Assumed = true
-		return &CellError{Row: i, Null: true, Err: errNoNull, value: "NULL"}
+		hasZero := c.Type().Kind != native.KindAggregateFunction
+		return &CellError{Row: i, Null: hasZero, Err: errNoNull, value: "NULL"}
 	}
 	c.AppendZeros(1)
 	return nil
