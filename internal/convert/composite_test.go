@@ -85,7 +85,7 @@ func TestSequencesAreOrderedMaps(t *testing.T) {
 		{"Map(Int8, String)", slices.Backward([]string{"a", "b"}), "{1:'b',0:'a'}"},
 		{"Map(String, UInt8)", reusing, "{'z':122,'a':97,'z':122}"},
 		{"Array(Map(Int8, String))", []iter.Seq2[int, string]{nil, slices.All([]string{"a"})}, "[{},{0:'a'}]"},
-		{"Dynamic", slices.Backward([]string{"a"}), "{0:'a'}::Map(Int64, String)"},
+		{"Dynamic", maps.All(map[int64]string{0: "a"}), "{0:'a'}::Map(Int64, String)"},
 		{"Map(Int8, Int8)", slices.All([]int{1, 300, 2}), "!out of range"},
 		{"Map(Int8, Int8)", slices.All([]any{nil}), "!not Nullable"},
 		{"Map(Int8, Int8)", slices.Values([]int{1}), "!same kind"},

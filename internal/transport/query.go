@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"weak"
 
 	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
@@ -288,7 +289,13 @@ func (r *Result) Close() error {
 	// These two count as writes because they might be, but can go on for ever.
 	l := sqltext.NewLexer(x.sql)
 	if !x.effect.ChangesData() || l.Next().IsAny("WATCH", "EXECUTE") {
-		defer time.AfterFunc(drainTime, x.cancel).Stop()
+		// The runtime may keep a stopped timer until it was due, so it must not hold the last block.
+		draining := weak.Make(r)
+		defer time.AfterFunc(drainTime, func() {
+			if r := draining.Value(); r != nil {
+				r.x.cancel()
+			}
+		}).Stop()
 	}
 	for {
 		block, err := r.Next()
