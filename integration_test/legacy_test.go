@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,10 +17,20 @@ import (
 	"github.com/chnative/chnative/proto"
 )
 
+var portsTried atomic.Int64
+
+// freeAddress returns a port below those that the kernel hands out, so that no
+// other test's socket takes it in the meantime.
 func freeAddress(t *testing.T) *net.TCPAddr {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	check(t, listener.Close())
-	return listener.Addr().(*net.TCPAddr)
+	for range 100 {
+		port := 20_000 + (int64(os.Getpid())*100+portsTried.Add(1))%10_000
+		if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
+			check(t, listener.Close())
+			return listener.Addr().(*net.TCPAddr)
+		}
+	}
+	t.Fatal("no port is free")
+	return nil
 }
 
 // legacyEnv starts the ClickHouse 18.16 that CHNATIVE_LEGACY_SERVER is the path of.
@@ -44,6 +55,10 @@ func legacyEnv(t *testing.T) *env {
 	t.Cleanup(func() {
 		check(t, server.Process.Kill())
 		_ = server.Wait() // which reports the kill
+		if t.Failed() {
+			log, _ := os.ReadFile(filepath.Join(dir, "log")) // there may be none
+			t.Logf("the server's log: %.2000s", log)
+		}
 	})
 	e := &env{T: t, httpURL: "http://" + http.String(), config: chnative.Config{Hosts: []string{tcp.String()}, Database: "default"}}
 	eventually(t, "the server answers", func() bool { return errorOf(e.post("SELECT 1", "")) == nil })
