@@ -383,6 +383,24 @@ func (a *audit) close() {
 	a.Logf("%s: %d faults, %d rows, %d handed back, %d retries", a.name, a.faults, stats.Accepted, stats.Undelivered, stats.Retries)
 }
 
+// countRows returns how often each id is in a table.
+func (a *audit) countRows(table string) []int {
+	counts := make([]int, len(a.errs))
+	for id := range strings.FieldsSeq(a.http("SELECT id FROM " + table)) {
+		counts[must(strconv.Atoi(id))]++
+	}
+	return counts
+}
+
+func (a *audit) lacksStoredRow(counts []int) bool {
+	for id, err := range a.errs {
+		if err == nil && counts[id] == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (a *audit) verify() {
 	if a.replicated {
 		for _, node := range a.cluster.Nodes {
@@ -393,9 +411,14 @@ func (a *audit) verify() {
 	}
 	for _, store := range a.stores {
 		store = strings.ReplaceAll(store, "{db}", a.name)
-		counts := make([]int, len(a.errs))
-		for id := range strings.FieldsSeq(a.http("SELECT id FROM " + store)) {
-			counts[must(strconv.Atoi(id))]++
+		counts := a.countRows(store)
+		if a.replicated && a.lacksStoredRow(counts) {
+			// A replica that has just restarted may report an empty queue before it has all parts.
+			a.Logf("waiting for the replica's %s to have every stored row", store)
+			eventually(a, "the replica has every stored row", func() bool {
+				counts = a.countRows(store)
+				return !a.lacksStoredRow(counts)
+			})
 		}
 		for id, err := range a.errs {
 			least, most := 1, 1
