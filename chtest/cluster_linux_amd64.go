@@ -28,7 +28,11 @@ const replicationXML = `
 		<session_timeout_ms>6000</session_timeout_ms>
 		<operation_timeout_ms>3000</operation_timeout_ms>
 	</zookeeper>
-	<merge_tree><zookeeper_session_expiration_check_period>1</zookeeper_session_expiration_check_period></merge_tree>
+	<merge_tree>
+		<zookeeper_session_expiration_check_period>1</zookeeper_session_expiration_check_period>
+		<!-- A node that was killed while it fetched its only part would refuse to start. -->
+		<replicated_max_ratio_of_wrong_parts>1</replicated_max_ratio_of_wrong_parts>
+	</merge_tree>
 	<distributed_ddl><path>/clickhouse/task_queue/ddl</path></distributed_ddl>`
 
 // A nodeKind makes a server one of a kind of cluster, and returns what that adds to its configuration.
