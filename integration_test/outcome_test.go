@@ -253,17 +253,22 @@ func (w brokenWriter) Write(p []byte) (int, error) {
 	return w.TCPConn.Write(p)
 }
 
-func TestAWriteThatFailsBeforeItsFirstByte(t *testing.T) {
-	var broken atomic.Bool
-	e := newEnv(t).with(t, func(c *chnative.Config) {
+// breakableEnv returns an env whose next write fails once the flag is set.
+func breakableEnv(t *testing.T) (*env, *atomic.Bool) {
+	broken := new(atomic.Bool)
+	return newEnv(t).with(t, func(c *chnative.Config) {
 		c.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 			socket, err := new(net.Dialer).DialContext(ctx, network, address)
 			if err != nil {
 				return nil, err
 			}
-			return brokenWriter{socket.(*net.TCPConn), &broken}, nil
+			return brokenWriter{socket.(*net.TCPConn), broken}, nil
 		}
-	})
+	}), broken
+}
+
+func TestAWriteThatFailsBeforeItsFirstByte(t *testing.T) {
+	e, broken := breakableEnv(t)
 	table := e.table("n UInt8")
 	for _, write := range []func() error{
 		func() error { return e.client.Exec(e.ctx, "INSERT INTO "+table+" VALUES (1)") },

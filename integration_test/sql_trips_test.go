@@ -1,12 +1,9 @@
 package integration
 
 import (
-	"context"
 	"database/sql"
 	"database/sql/driver"
-	"net"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -77,16 +74,7 @@ func TestPreparedExpressionsInATransactionAreOneInsert(t *testing.T) {
 }
 
 func TestSQLRepeatsAWriteThatSentNothing(t *testing.T) {
-	var armed atomic.Bool
-	e := newEnv(t).with(t, func(c *chnative.Config) {
-		c.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
-			socket, err := new(net.Dialer).DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return brokenWriter{socket.(*net.TCPConn), &armed}, nil
-		}
-	})
+	e, armed := breakableEnv(t)
 	table := e.table("n UInt8")
 	for _, args := range [][]any{{"VALUES (1)"}, {"VALUES (?)", 2}, {"SELECT ?", 3}, {"FORMAT CSV", "4"}} {
 		check(t, e.db.Ping())

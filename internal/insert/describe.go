@@ -26,11 +26,11 @@ func DescribeTable(ctx context.Context, c *transport.Conn, table string, options
 	}
 	database := "currentDatabase()"
 	if name.Database != "" {
-		database = string(sqltext.AppendString(nil, name.Database))
+		database = quoteString(name.Database)
 	}
 	granted, listErr := readColumns(ctx, c, fmt.Sprintf(
 		"SELECT name, type, default_kind AS default_type, default_expression, comment FROM system.columns WHERE database = %s AND table = %s",
-		database, sqltext.AppendString(nil, name.Name)), options)
+		database, quoteString(name.Name)), options)
 	if listErr != nil || len(granted.Columns) == 0 {
 		return nil, err
 	}
