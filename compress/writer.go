@@ -113,6 +113,10 @@ func (w *Writer) compress(room, plain []byte) (method byte, framed []byte, err e
 	switch {
 	case w.method == None:
 		return byteNone, append(room[:bodyStart], plain...), nil
+	case len(plain) <= maxStored && w.method == ZSTD:
+		return byteZSTD, appendStoredZSTD(room[:bodyStart], plain), nil
+	case len(plain) <= maxStored && (w.method == LZ4 || w.method == LZ4HC):
+		return byteLZ4, appendStoredLZ4(room[:bodyStart], plain), nil
 	case w.method == LZ4:
 		c := fastCompressors.Get().(*lz4.Compressor)
 		defer fastCompressors.Put(c)
