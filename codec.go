@@ -43,7 +43,7 @@ func shownIn(location *time.Location, blocks iter.Seq2[*native.Block, error]) it
 
 func decode[T any](ctx context.Context, blocks iter.Seq2[*native.Block, error], options rowcodec.Options) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		decoder := rowcodec.Decoder[T]{Options: options}
+		decoder := rowcodec.NewDecoder[T](options)
 		blocks(func(block *native.Block, err error) (more bool) {
 			if err == nil {
 				more, err = decoder.Yield(ctx, block, yield)
@@ -54,6 +54,7 @@ func decode[T any](ctx context.Context, blocks iter.Seq2[*native.Block, error], 
 			}
 			return more
 		})
+		decoder.Release()
 	}
 }
 

@@ -87,8 +87,8 @@ func WithExtremes[T any](f func(least, greatest T)) Option {
 
 func rowsCallback[T any](o *transport.Options, want int, f func([]T)) func(*native.Block) error {
 	return func(block *native.Block) error {
-		var all collector[T]
-		all.decoder.Options = transport.Value[rowcodec.Options](o) // by now with the options that came later
+		// By now o has the options that came later.
+		all := collector[T]{decoder: rowcodec.NewDecoder[T](transport.Value[rowcodec.Options](o))}
 		if err := all.add(block, block.Rows()); err != nil {
 			return fmt.Errorf("totals or extremes: %w", err)
 		}

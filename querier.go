@@ -83,6 +83,7 @@ func describe(ctx context.Context, q leaser, table string, list []Option) (*Tabl
 		return nil, err
 	}
 	wish.used = remembered
+	wish.layout = described.Layout
 	out := &Table{
 		Columns:     make([]Column, len(described.Columns)),
 		TimeZone:    described.TimeZone,

@@ -33,7 +33,7 @@ func resultOf(ctx context.Context, q Querier, sql string, args []any) iter.Seq2[
 
 // QueryAll returns all the rows of a query, or none and an error.
 func QueryAll[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T, error) {
-	all := collector[T]{decoder: rowcodec.Decoder[T]{Options: rowOptions(ctx, args)}}
+	all := collector[T]{decoder: rowcodec.NewDecoder[T](rowOptions(ctx, args))}
 	resultOf(ctx, q, sql, args)(func(block *native.Block, err error) bool {
 		if err == nil {
 			err = all.add(block, block.Rows())
@@ -41,6 +41,7 @@ func QueryAll[T any](ctx context.Context, q Querier, sql string, args ...any) ([
 		all.err = err
 		return err == nil
 	})
+	all.decoder.Release()
 	if all.err != nil {
 		return nil, all.err
 	}
@@ -49,7 +50,7 @@ func QueryAll[T any](ctx context.Context, q Querier, sql string, args ...any) ([
 
 // A collector converts rows straight into a slice.
 type collector[T any] struct {
-	decoder rowcodec.Decoder[T]
+	decoder *rowcodec.Decoder[T]
 	rows    []T
 	err     error
 }
@@ -67,7 +68,7 @@ func QueryOne[T any](ctx context.Context, q Querier, sql string, args ...any) (r
 		collector[T]
 		ctx enoughContext
 	}
-	first.decoder.Options = rowOptions(ctx, args)
+	first.decoder = rowcodec.NewDecoder[T](rowOptions(ctx, args))
 	first.ctx.Context = ctx
 	resultOf(&first.ctx, q, sql, args)(func(block *native.Block, err error) bool {
 		switch {
@@ -81,6 +82,7 @@ func QueryOne[T any](ctx context.Context, q Querier, sql string, args ...any) (r
 		}
 		return first.err == nil
 	})
+	first.decoder.Release()
 	switch {
 	case first.err != nil:
 		return row, first.err

@@ -2,6 +2,7 @@ package chnative
 
 import (
 	"context"
+	"maps"
 
 	"github.com/chnative/chnative/internal/statement"
 )
@@ -35,7 +36,7 @@ type ResolvedOptions struct {
 func ResolveOptions(ctx context.Context, options ...Option) (ResolvedOptions, error) {
 	o, err := statement.Options(ctx, options)
 	return ResolvedOptions{
-		Settings:          o.Settings,
+		Settings:          maps.Clone(o.Settings),
 		QueryID:           o.QueryID,
 		BatchID:           o.BatchID,
 		HasExternalTables: len(o.External) > 0,

@@ -37,9 +37,9 @@ type Field struct {
 	// when the block is inserted. Column has a zero there. It is not on the wire.
 	Missing []byte
 
-	// read is the column that a Reader filled, and readSize its size then.
-	read     Column
-	readSize int
+	// sound is the column when it was known to be well formed, and soundSize its size then.
+	sound     Column
+	soundSize int
 }
 
 // BlockInfo is what precedes a block at any revision above 0.

@@ -1,12 +1,14 @@
 package native
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/chnative/chnative/internal/limited"
+	"github.com/chnative/chnative/internal/trust"
 	"github.com/chnative/chnative/internal/vector"
 )
 
@@ -28,8 +30,23 @@ func (b *Block) Check() error {
 	return nil
 }
 
+// markSound spares the field's values the check, for as long as the column stays the same.
+func (f *Field) markSound() {
+	f.sound = f.Column
+	f.soundSize = f.Column.Size()
+}
+
+func init() {
+	trust.Block = func(block any) {
+		fields := block.(*Block).Fields
+		for i := range fields {
+			fields[i].markSound()
+		}
+	}
+}
+
 func (b *Block) checkField(f *Field) error {
-	t, err := typeOf(f.Column)
+	_, err := typeOf(f.Column)
 	if err == nil {
 		err = checker{}.parts(f.Column)
 	}
@@ -37,11 +54,17 @@ func (b *Block) checkField(f *Field) error {
 		return err
 	}
 	rows := b.Rows() // which asks the first column, by now a sound one
-	unchanged := f.Column == f.read && f.Column.Size() == f.readSize
-	if err := (checker{values: !unchanged}).column(f.Column, t, rows); err != nil {
+	unchanged := f.Column == f.sound && f.Column.Size() == f.soundSize
+	if !unchanged {
+		err = checker{values: true}.parts(f.Column)
+	}
+	if err = cmp.Or(err, checkLength(f.Column, rows)); err != nil {
 		return err
 	}
-	if f.Missing != nil && len(f.Missing) != rows {
+	if f.Missing == nil {
+		return nil
+	}
+	if len(f.Missing) != rows {
 		return fmt.Errorf("its Missing has %d marks for %d rows", len(f.Missing), rows)
 	}
 	return checkFlags("a mark in Missing", f.Missing)
@@ -76,8 +99,12 @@ func (k checker) column(c Column, want *Type, rows int) error {
 	if err := k.parts(c); err != nil {
 		return err
 	}
+	return checkLength(c, rows)
+}
+
+func checkLength(c Column, rows int) error {
 	if rows != anyLength && c.Len() != rows {
-		return fmt.Errorf("%v has %d values where %d are needed", t, c.Len(), rows)
+		return fmt.Errorf("%v has %d values where %d are needed", c.Type(), c.Len(), rows)
 	}
 	return nil
 }

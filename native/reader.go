@@ -132,16 +132,26 @@ func (d *decoder) field(f *Field, rows int) {
 	}
 	if rows > 0 && d.Err() == nil {
 		d.readColumn(f.Column, f.Layout, rows)
+		d.checkShape(f.Column, rows)
 	}
+	if d.Err() == nil {
+		f.Missing = nil
+		f.markSound()
+	}
+}
+
+// checkShape fails unless the parts of a column that has just been read agree in length.
+func (d *decoder) checkShape(c Column, rows int) {
 	if d.Err() != nil {
 		return
 	}
-	if err := (checker{}).column(f.Column, t, rows); err != nil {
+	err := checker{}.parts(c)
+	if err == nil {
+		err = checkLength(c, rows)
+	}
+	if err != nil {
 		d.Fail(err)
 	}
-	f.Missing = nil
-	f.read = f.Column
-	f.readSize = f.Column.Size()
 }
 
 // fieldType reads a field's type, which is mostly that of its last column.

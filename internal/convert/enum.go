@@ -59,9 +59,6 @@ func encodeMemberNames[T int8 | int16](numbers *lookup.Table) *EncodePlan {
 			cells[i] = T(number)
 		}
 		return nil
-	}).boundedBy(func(value mem.Cursor) bool {
-		_, ok := numbers.Find(mem.StringBytes(*mem.At[string](value, 0)))
-		return ok
 	})
 }
 

@@ -25,6 +25,21 @@ type boxedPlan struct {
 	encode encoder
 	// inRuns says that encode may be given copies of many values.
 	inRuns bool
+	// canWait says that every value encodes, and cannot change.
+	canWait, isString bool
+}
+
+// CanWait reports whether *value is sure to encode, and to the same if that is done later. It
+// knows only the Go type that e has encoded last. It also returns the length of a string.
+func (e *AnyEncoder) CanWait(value *any) (length int, ok bool) {
+	plan := e.last
+	if plan == nil || !plan.canWait || !plan.goType.Holds(*value) {
+		return 0, false
+	}
+	if plan.isString {
+		length = len(*mem.At[string](mem.Unbox(plan.goType, value), 0))
+	}
+	return length, true
 }
 
 // Encode appends *value to c. After an error, a [*CellError], the caller
@@ -61,7 +76,10 @@ func boxedPlanFor(t *native.Type, g reflect.Type) (*boxedPlan, error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		return &boxedPlan{mem.TypeOf(g), guardBoxed(g, values), !values.CallsUser}, PlanSize(t), nil
+		plan := &boxedPlan{goType: mem.TypeOf(g), encode: guardBoxed(g, values), inRuns: !values.CallsUser}
+		plan.canWait = plan.goType.Flat() && !values.CanFail && !values.CallsUser
+		plan.isString = g.Kind() == reflect.String
+		return plan, PlanSize(t), nil
 	})
 }
 

@@ -26,6 +26,9 @@ func encodeAddresses(t *native.Type, g reflect.Type) *EncodePlan {
 	case class == gotype.Addr:
 		return encodeCells(func(_ *State, cell []byte, src mem.Cursor, i int) error {
 			return scalar.StoreAddr(cell, *mem.At[netip.Addr](src, i))
+		}).boundedBy(func(value mem.Cursor) bool {
+			var cell [16]byte
+			return scalar.StoreAddr(cell[:t.Width], *mem.At[netip.Addr](value, 0)) == nil
 		})
 	case class == gotype.IP:
 		return encodeCells(func(_ *State, cell []byte, src mem.Cursor, i int) error {

@@ -52,7 +52,7 @@ type State struct {
 
 // StartBlock readies s for the values of b, and forgets the previous block.
 func (s *State) StartBlock(b *native.Block) {
-	clear(s.dictionaries)
+	s.EndBlock()
 	if zone := &s.printer.Zone; zone.Location == nil || zone.Name != b.TimeZone {
 		*zone = valuetext.LoadZone(b.TimeZone)
 	}
@@ -62,6 +62,9 @@ func (s *State) StartBlock(b *native.Block) {
 	s.printer.EscapedDots = b.EscapedDots
 	s.printer.Location = b.Location
 }
+
+// EndBlock forgets the current block.
+func (s *State) EndBlock() { clear(s.dictionaries) }
 
 // assumeNotBool notes cells of a UInt8 that a Bool would not take.
 func (s *State) assumeNotBool(cells []byte) {
@@ -84,24 +87,27 @@ func (s *State) leave() { s.depth-- }
 // A scratch holds working memory that can be made again, by key.
 type scratch[K, V any] struct {
 	// first has the keys that came first, which are searched faster than a map.
-	first [8]struct {
-		key   *K
-		value *V
-	}
+	first  []scratchEntry[K, V]
 	others map[*K]*V
+}
+
+type scratchEntry[K, V any] struct {
+	key   *K
+	value *V
 }
 
 // at returns the value for key, which is zero the first time.
 func (m *scratch[K, V]) at(key *K) *V {
-	for i := range &m.first {
-		entry := &m.first[i]
-		if entry.key == nil {
-			entry.key = key
-			entry.value = new(V)
-		}
+	for _, entry := range m.first {
 		if entry.key == key {
 			return entry.value
 		}
+	}
+	const firstKeys = 8
+	if len(m.first) < firstKeys {
+		value := new(V)
+		m.first = append(m.first, scratchEntry[K, V]{key, value})
+		return value
 	}
 	const maxKeys = 4096
 	value := m.others[key]

@@ -153,7 +153,10 @@ func encodeText(t *native.Type, g reflect.Type) *EncodePlan {
 	if !class.IsText() && !gotype.GoesByName(g) {
 		source = source.asLastResort()
 	}
-	if t.Kind == native.KindFixedString {
+	switch {
+	case t.Kind == native.KindFixedString && class == gotype.String:
+		return encodeParsed(source, pad).boundedBy(func(value mem.Cursor) bool { return len(*mem.At[string](value, 0)) <= t.Width })
+	case t.Kind == native.KindFixedString:
 		return encodeParsed(source, pad)
 	}
 	return encodeEachText(source, func(_ *State, c native.Column, text []byte) error {

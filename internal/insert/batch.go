@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/internal/rowcodec"
+	"github.com/chnative/chnative/internal/trust"
 	"github.com/chnative/chnative/native"
 )
 
@@ -176,7 +177,7 @@ func (b *Batch[T]) Send(ctx context.Context) error {
 		err = b.sendToChanged(ctx, source)
 	}
 	if err == nil && !b.mixed {
-		b.encoder.Recycle(append(b.full, b.encoder.Take())...)
+		b.encoder.Recycle(append(b.full, b.encoder.Block())...)
 	}
 	return err
 }
@@ -206,6 +207,7 @@ func (b *Batch[T]) sendToChanged(ctx context.Context, source iter.Seq2[*native.B
 func sequenceOf(blocks []*native.Block) iter.Seq2[*native.Block, error] {
 	return func(yield func(*native.Block, error) bool) {
 		for _, block := range blocks {
+			trust.Block(block)
 			if !yield(block, nil) {
 				return
 			}

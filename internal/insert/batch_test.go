@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/internal/rowcodec"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/native"
 )
 
@@ -30,11 +31,11 @@ func (a *alteredTable) Describe(_ context.Context, maxAge time.Duration) (*Descr
 	if err != nil {
 		return nil, err
 	}
-	var table Table
+	var columns []Column
 	for _, f := range header.Fields {
-		table.Columns = append(table.Columns, Column{Name: f.Name, Type: f.Column.Type()})
+		columns = append(columns, Column{Name: f.Name, Type: f.Column.Type()})
 	}
-	d := NewDescription(table, a.options)
+	d := NewDescription(Table{Layout: NewLayout(columns)}, a.options)
 	d.Remembered = maxAge > 0
 	return d, nil
 }
@@ -48,10 +49,10 @@ func (a *alteredTable) InsertBlocks(ctx context.Context, blocks iter.Seq2[*nativ
 		if err != nil {
 			return err
 		}
-		if expect.Description != nil && !expect.OneTrip && !expect.stillHolds(current.header(namesOf(block), current.byName), current.Columns) {
+		if expect.Description != nil && !expect.OneTrip && !expect.stillHolds(current.header(schema.Names(block)), current.Layout) {
 			return ErrStale
 		}
-		rows, err := new(rowcodec.Decoder[rowcodec.Row]).Append(nil, block, block.Rows())
+		rows, err := rowcodec.NewDecoder[rowcodec.Row](rowcodec.Options{}).Append(nil, block, block.Rows())
 		if err != nil {
 			return err
 		}

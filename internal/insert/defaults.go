@@ -87,7 +87,7 @@ func (s Statement) withDefaults(first *native.Block, table map[string]*Column) (
 		layout.flags = append(layout.flags, flag)
 	}
 	_, clauses := s.splitList()
-	sql := s.Name + columnList(q.inserted) + clauses
+	sql := s.Name + string(appendColumnList(nil, q.inserted)) + clauses
 	if q.with != nil {
 		sql += " WITH " + strings.Join(q.with, ", ")
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/chnative/chnative/proto"
 )
 
-// DescribeTable asks the server for the columns of a table, which is spelled as in SQL.
-func DescribeTable(ctx context.Context, c *transport.Conn, table string, options transport.Options) (*Table, error) {
+// ColumnsOf asks the server for the columns of a table, which is spelled as in SQL.
+func ColumnsOf(ctx context.Context, c *transport.Conn, table string, options transport.Options) ([]Column, error) {
 	described, err := readColumns(ctx, c, "DESCRIBE TABLE "+table, options)
 	if !errors.Is(err, proto.CodeAccessDenied) && !errors.Is(err, errNoDefaults) {
 		return described, err
@@ -31,7 +31,7 @@ func DescribeTable(ctx context.Context, c *transport.Conn, table string, options
 	granted, listErr := readColumns(ctx, c, fmt.Sprintf(
 		"SELECT name, type, default_kind AS default_type, default_expression, comment FROM system.columns WHERE database = %s AND table = %s",
 		database, quoteString(name.Name)), options)
-	if listErr != nil || len(granted.Columns) == 0 {
+	if listErr != nil || len(granted) == 0 {
 		return nil, err
 	}
 	return granted, nil
@@ -39,24 +39,22 @@ func DescribeTable(ctx context.Context, c *transport.Conn, table string, options
 
 var errNoDefaults = errors.New("DESCRIBE shows no defaults: turn describe_compact_output off")
 
-func readColumns(ctx context.Context, c *transport.Conn, sql string, options transport.Options) (*Table, error) {
+func readColumns(ctx context.Context, c *transport.Conn, sql string, options transport.Options) ([]Column, error) {
 	result, err := c.Query(ctx, sql, aside(options))
 	if err != nil {
 		return nil, err
 	}
 	defer result.Close() //nolint:errcheck // by then there is another error to report
-	table := new(Table)
+	var columns []Column
 	for {
 		block, err := result.Next()
 		if err != nil {
 			return nil, err
 		}
 		if block == nil {
-			return table, nil
+			return columns, nil
 		}
-		table.TimeZone = block.TimeZone
-		table.EscapedDots = block.EscapedDots
-		if table.Columns, err = appendColumns(table.Columns, block); err != nil {
+		if columns, err = appendColumns(columns, block); err != nil {
 			return nil, err
 		}
 	}

@@ -29,7 +29,7 @@ func (d *connDestination) Describe(ctx context.Context, maxAge time.Duration) (*
 
 func (d *connDestination) InsertBlocks(ctx context.Context, blocks iter.Seq2[*native.Block, error], expect *Expect) error {
 	options := d.options
-	transport.WithValue(expect).Apply(&options)
+	expect.Apply(&options)
 	lease := func() (*transport.Conn, func(), error) { return d.conn, nil, nil }
 	return Send(ctx, lease, d.statement, blocks, options)
 }
@@ -38,14 +38,14 @@ func (d *connDestination) InsertBlocks(ctx context.Context, blocks iter.Seq2[*na
 // lists, in that order, or else all the table's.
 func DescribeInsert(ctx context.Context, c *transport.Conn, s Statement, options transport.Options, maxAge time.Duration) (*Description, error) {
 	table, remembered, err := s.recall(ctx, c, options, maxAge)
-	if table == nil && err == nil {
+	if table.Layout == nil && err == nil {
 		remembered = false
 		table, err = s.askForHeader(ctx, c, options)
 	}
 	if err != nil {
 		return nil, err
 	}
-	d := NewDescription(*table, transport.Value[rowcodec.Options](&options))
+	d := NewDescription(table, transport.Value[rowcodec.Options](&options))
 	d.Remembered = remembered
 	if s.Listed {
 		d.Target.Match = rowcodec.ListedColumns
@@ -53,55 +53,54 @@ func DescribeInsert(ctx context.Context, c *transport.Conn, s Statement, options
 	return d, nil
 }
 
-// recall returns no table and no error if only the statement's header can tell.
-func (s Statement) recall(ctx context.Context, c *transport.Conn, options transport.Options, maxAge time.Duration) (_ *Table, remembered bool, err error) {
+// recall returns no layout and no error if only the statement's header can tell.
+func (s Statement) recall(ctx context.Context, c *transport.Conn, options transport.Options, maxAge time.Duration) (_ Table, remembered bool, err error) {
 	names, _ := s.splitList()
 	if s.Input || s.Listed && names == nil {
-		return nil, false, nil
+		return Table{}, false, nil
 	}
 	table, remembered, err := Recall(ctx, c, s.Table(), s.Clauses, options, maxAge)
 	if errors.Is(err, proto.CodeAccessDenied) {
-		return nil, false, nil // a table function may be open to writes only
+		return Table{}, false, nil // a table function may be open to writes only
 	}
 	if err != nil || !s.Listed {
 		return table, remembered, err
 	}
-	byName := indexColumns(table.Columns)
-	table.Columns = make([]Column, len(names))
+	listed := make([]Column, len(names))
 	for i, name := range names {
-		column := byName[name]
+		column := table.byName[name]
 		if column == nil {
-			return nil, false, nil
+			return Table{}, false, nil
 		}
-		table.Columns[i] = *column
+		listed[i] = *column
 	}
+	table.Layout = NewLayout(listed)
 	return table, remembered, nil
 }
 
 var errOnlyAsking = errors.New("the INSERT only asked for its columns")
 
 // askForHeader starts the INSERT, and gives it up at its header.
-func (s Statement) askForHeader(ctx context.Context, c *transport.Conn, options transport.Options) (*Table, error) {
+func (s Statement) askForHeader(ctx context.Context, c *transport.Conn, options transport.Options) (Table, error) {
 	in, err := c.StartInsert(ctx, s.sql(nil), aside(options))
 	if err != nil {
-		return nil, err
+		return Table{}, err
 	}
 	header, err := in.AwaitHeader()
 	if err != nil {
-		return nil, err
+		return Table{}, err
 	}
 	if err := in.Abort(errOnlyAsking); !errors.Is(err, errOnlyAsking) {
-		return nil, err
+		return Table{}, err
 	}
 	described, _ := parseColumns(in.Description()) // without it, any column may have a DEFAULT
 	byName := indexColumns(described)
-	table := &Table{TimeZone: header.TimeZone, EscapedDots: header.EscapedDots}
-	for _, f := range header.Fields {
-		column := Column{Name: f.Name, Type: f.Column.Type(), DefaultKind: "DEFAULT"}
+	columns := make([]Column, len(header.Fields))
+	for i, f := range header.Fields {
+		columns[i] = Column{Name: f.Name, Type: f.Column.Type(), DefaultKind: "DEFAULT"}
 		if known := byName[f.Name]; known != nil {
-			column.DefaultKind = known.DefaultKind
+			columns[i].DefaultKind = known.DefaultKind
 		}
-		table.Columns = append(table.Columns, column)
 	}
-	return table, nil
+	return Table{NewLayout(columns), header.TimeZone, header.EscapedDots}, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/transport"
+	"github.com/chnative/chnative/internal/trust"
 	"github.com/chnative/chnative/native"
 )
 
@@ -38,6 +39,9 @@ type Expect struct {
 	// sameColumns says that the table must also have no other columns, and no other order.
 	sameColumns bool
 }
+
+// Apply implements [transport.Option]. e may be nil.
+func (e *Expect) Apply(o *transport.Options) { o.SetValue(e) }
 
 func (e *Expect) description() *Description {
 	if e == nil {
@@ -100,8 +104,9 @@ func sendEncoded(ctx context.Context, d Destination, encoded *rowcodec.Encoded, 
 	rows := encoded.Rows()
 	err := d.InsertBlocks(ctx, func(yield func(*native.Block, error) bool) {
 		for block, err := range encoded.Blocks() {
-			if err == nil && block.Rows() == rows {
-				expect.OneTrip = !encoded.NeedsFreshHeader()
+			if err == nil {
+				trust.Block(block)
+				expect.OneTrip = block.Rows() == rows && !encoded.NeedsFreshHeader()
 			}
 			if !yield(block, err) {
 				return
@@ -153,6 +158,7 @@ func Seq[T any](ctx context.Context, d Destination, rows iter.Seq2[T, error], re
 				yield(nil, err)
 				return
 			}
+			trust.Block(block)
 			if !yield(block, nil) {
 				return
 			}

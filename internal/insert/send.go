@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/chnative/chnative/internal/packet"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
@@ -23,7 +24,7 @@ type Lease func() (c *transport.Conn, release func(), err error)
 type Guard func(ctx context.Context, c *transport.Conn, table sqltext.Table) (transport.Settings, error)
 
 // Apply implements [transport.Option].
-func (g Guard) Apply(o *transport.Options) { transport.WithValue(g).Apply(o) }
+func (g Guard) Apply(o *transport.Options) { o.SetValue(g) }
 
 // strictTypes make the server refuse a block whose types are not the table's,
 // where it would cast the values and turn NULLs into zeros.
@@ -61,11 +62,12 @@ type sender struct {
 	release, unpin func()
 	insert         *transport.Insert
 	memory         memory
+	learned        bool
 
-	// header is what each block must have, or be cast to without loss.
+	// header has the names and types that each block must have, or be cast to without loss.
 	header *native.Block
-	// mayLack has the columns in which rows may be without a value.
-	mayLack []bool
+	// mayLack has the names of the columns in which rows may be without a value.
+	mayLack map[string]bool
 	// input is set if the blocks go through input().
 	input *inputLayout
 }
@@ -128,13 +130,13 @@ func (s *sender) start(ctx context.Context, lease Lease, first *native.Block) (e
 	}
 	s.memory = memoryOf(s.conn, s.statement.Table(), &s.options)
 	described := s.expect.description()
-	lacks := slices.ContainsFunc(first.Fields, func(f native.Field) bool { return f.Missing != nil })
+	lacks := lacksValues(first)
 	if lacks && !s.statement.Input && (described == nil || needsDefaults(first, described.byName)) {
 		if err := s.startWithDefaults(ctx, first); err != nil || s.insert != nil {
 			return err
 		}
 	}
-	sql := s.statement.sql(namesOf(first))
+	sql := s.statement.sql(first)
 	oneTrip := false
 	// A wrapper may have changed the block since it was encoded.
 	if described != nil && s.expect.OneTrip && !lacks && described.hasColumnsOf(first) && s.cheapToCheck(first) {
@@ -149,7 +151,7 @@ func (s *sender) start(ctx context.Context, lease Lease, first *native.Block) (e
 		return err
 	}
 	if oneTrip {
-		s.expectColumns(first.Header(), first)
+		s.expectColumns(&native.Block{Fields: slices.Clone(first.Fields)}, first)
 		return nil
 	}
 	header, err := s.insert.AwaitHeader()
@@ -215,10 +217,10 @@ func (s *sender) startWithDefaults(ctx context.Context, first *native.Block) err
 	if err != nil {
 		return err
 	}
-	columns := indexColumns(table.Columns)
+	columns := table.byName
 	if s.expect.description() != nil {
-		header := table.header(namesOf(first), columns)
-		if header == nil || !s.expect.stillHolds(header, table.Columns) {
+		header := table.header(schema.Names(first))
+		if header == nil || !s.expect.stillHolds(header, table.Layout) {
 			return ErrStale
 		}
 	}
@@ -243,15 +245,18 @@ func (s *sender) startWithDefaults(ctx context.Context, first *native.Block) err
 
 func (s *sender) expectColumns(header, first *native.Block) {
 	s.header = header
-	s.mayLack = make([]bool, len(header.Fields))
-	for i, want := range header.Fields {
-		f, _ := fieldAt(first, i, want.Name)
-		s.mayLack[i] = f.Missing != nil
+	if !lacksValues(first) {
+		return
+	}
+	s.mayLack = make(map[string]bool, len(first.Fields))
+	for _, f := range first.Fields {
+		s.mayLack[f.Name] = f.Missing != nil
 	}
 }
 
 // learn takes note of the table's description, which is nil if none has come.
-func (s *sender) learn() []Column {
+func (s *sender) learn() *Layout {
+	s.learned = true
 	if s.statement.Input || s.input != nil {
 		return nil // it describes input()
 	}
@@ -272,7 +277,9 @@ func (s *sender) finish(err *error) {
 		} else {
 			*err = s.insert.Commit()
 		}
-		s.learn()
+		if !s.learned {
+			s.learn()
+		}
 	}
 	refusal, ok := errors.AsType[*proto.ServerError](*err)
 	if ok && s.expect.description() != nil && slices.Contains(staleCodes, refusal.Code) && !errors.Is(*err, transport.ErrOutcomeUnknown) {
@@ -280,12 +287,9 @@ func (s *sender) finish(err *error) {
 	}
 }
 
-func namesOf(b *native.Block) []string {
-	names := make([]string, len(b.Fields))
-	for i, f := range b.Fields {
-		names[i] = f.Name
-	}
-	return names
+// lacksValues reports whether rows of b may be without a value.
+func lacksValues(b *native.Block) bool {
+	return slices.ContainsFunc(b.Fields, func(f native.Field) bool { return f.Missing != nil })
 }
 
 // fieldAt returns a field by its name, and looks first where it should be.
@@ -301,8 +305,11 @@ func fieldAt(b *native.Block, i int, name string) (native.Field, bool) {
 
 // conform returns block in the header's order. It refuses one that the server would store with loss.
 func (s *sender) conform(block *native.Block) (*native.Block, error) {
+	if schema.Same(block, s.header) && !lacksValues(block) {
+		return &native.Block{Fields: block.Fields}, nil
+	}
 	if len(block.Fields) != len(s.header.Fields) {
-		return nil, fmt.Errorf("a block has the columns %q, not %q", namesOf(block), namesOf(s.header))
+		return nil, fmt.Errorf("a block has the columns %q, not %q", schema.Names(block), schema.Names(s.header))
 	}
 	out := &native.Block{Fields: make([]native.Field, len(s.header.Fields))}
 	for i, want := range s.header.Fields {
@@ -310,7 +317,7 @@ func (s *sender) conform(block *native.Block) (*native.Block, error) {
 		if !ok {
 			return nil, fmt.Errorf("a block has no column %q", want.Name)
 		}
-		if !s.mayLack[i] && slices.Contains(f.Missing, 1) {
+		if slices.Contains(f.Missing, 1) && !s.mayLack[want.Name] {
 			return nil, fmt.Errorf("column %q lacks values, so its Missing must not be nil in the first block", want.Name)
 		}
 		if s.input == nil {

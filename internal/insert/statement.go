@@ -1,9 +1,9 @@
 package insert
 
 import (
-	"strings"
-
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/internal/sqltext"
+	"github.com/chnative/chnative/native"
 )
 
 // A Statement is an INSERT, up to where its rows would start.
@@ -14,16 +14,22 @@ type Statement struct {
 	Listed bool
 	// Input says that the rows go to the input() function.
 	Input bool
+	// tablePos is where the table starts in Name, or 0 if that has yet to be found.
+	tablePos int
 }
 
 // ParseTable returns the statement for exactly [database.]table.
 func ParseTable(name string) (Statement, error) {
+	const start = "INSERT INTO "
 	table, err := sqltext.ParseTable(name)
-	return Statement{Name: "INSERT INTO " + table.String()}, err
+	return Statement{Name: string(table.Append(append(make([]byte, 0, 128), start...))), tablePos: len(start)}, err
 }
 
 // Table returns the table or the table function, as the statement spells it.
 func (s Statement) Table() string {
+	if s.tablePos > 0 {
+		return s.Name[s.tablePos:]
+	}
 	l := sqltext.NewLexer(s.Name)
 	for token := l.Next(); token.Kind != sqltext.End && !token.Is("INTO"); {
 		token = l.Next()
@@ -38,23 +44,28 @@ func (s Statement) Table() string {
 	return s.Name[l.Peek().Pos:]
 }
 
-// sql returns the statement that asks for blocks of these columns, or of all.
-func (s Statement) sql(columns []string) string {
-	switch {
-	case s.Input:
-		return s.Name + s.Clauses + " FORMAT Native"
-	case s.Listed || columns == nil:
-		return s.Name + s.Clauses + " VALUES"
+// sql returns the statement that asks for blocks with the columns of first or, if that is nil, with all.
+func (s Statement) sql(first *native.Block) string {
+	sql := append(make([]byte, 0, 512), s.Name...)
+	if first != nil && !s.Input && !s.Listed {
+		sql = appendColumnList(sql, schema.Names(first))
 	}
-	return s.Name + columnList(columns) + s.Clauses + " VALUES"
+	sql = append(sql, s.Clauses...)
+	if s.Input {
+		return string(append(sql, " FORMAT Native"...))
+	}
+	return string(append(sql, " VALUES"...))
 }
 
-func columnList(columns []string) string {
-	quoted := make([]string, len(columns))
+func appendColumnList(sql []byte, columns []string) []byte {
+	sql = append(sql, " ("...)
 	for i, column := range columns {
-		quoted[i] = sqltext.QuoteName(column)
+		if i > 0 {
+			sql = append(sql, ", "...)
+		}
+		sql = sqltext.AppendName(sql, column)
 	}
-	return " (" + strings.Join(quoted, ", ") + ")"
+	return append(sql, ')')
 }
 
 // splitList returns the names in the statement's list of columns, and the

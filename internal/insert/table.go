@@ -10,15 +10,35 @@ import (
 	"slices"
 
 	"github.com/chnative/chnative/internal/rowcodec"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/native"
 )
 
 // A Table is a table's columns, and how a session reads values for them.
 type Table struct {
-	// Columns may be shared, and must not be changed.
-	Columns     []Column
+	*Layout
 	TimeZone    string
 	EscapedDots bool
+}
+
+// A Layout is a list of columns, with what an insert looks up in it. It never
+// changes, so all inserts into a remembered table share one.
+type Layout struct {
+	Columns []Column
+
+	byName map[string]*Column
+	target rowcodec.Target
+}
+
+// NewLayout returns the layout of columns, which it keeps.
+func NewLayout(columns []Column) *Layout {
+	l := &Layout{Columns: columns, byName: indexColumns(columns)}
+	header := &native.Block{Fields: make([]native.Field, len(columns))}
+	for i, column := range columns {
+		header.Fields[i] = native.Field{Name: column.Name, Column: native.NewColumn(column.Type)}
+	}
+	l.target = rowcodec.Target{Header: header, DefaultKind: l.defaultKind}.Prepared()
+	return l
 }
 
 // A Column is one of a table's columns.
@@ -42,22 +62,13 @@ type Description struct {
 	Target rowcodec.Target
 	// Remembered says that the server was not asked, so the table may have changed.
 	Remembered bool
-
-	byName map[string]*Column
 }
 
 // NewDescription returns the description of a table from which rows choose their columns.
 func NewDescription(table Table, options rowcodec.Options) *Description {
-	d := &Description{Table: table, byName: indexColumns(table.Columns)}
-	header := &native.Block{
-		Fields:      make([]native.Field, len(table.Columns)),
-		TimeZone:    table.TimeZone,
-		EscapedDots: table.EscapedDots,
-	}
-	for i, column := range table.Columns {
-		header.Fields[i] = native.Field{Name: column.Name, Column: native.NewColumn(column.Type)}
-	}
-	d.Target = rowcodec.Target{Header: header, DefaultKind: d.defaultKind, Options: options}
+	d := &Description{Table: table, Target: table.target}
+	d.Target.Header = &native.Block{Fields: table.target.Header.Fields, TimeZone: table.TimeZone, EscapedDots: table.EscapedDots}
+	d.Target.Options = options
 	return d
 }
 
@@ -69,8 +80,8 @@ func indexColumns(columns []Column) map[string]*Column {
 	return byName
 }
 
-func (d *Description) defaultKind(name string) string {
-	if column := d.byName[name]; column != nil {
+func (l *Layout) defaultKind(name string) string {
+	if column := l.byName[name]; column != nil {
 		return column.DefaultKind
 	}
 	return ""
@@ -84,28 +95,30 @@ func (d *Description) Equal(other *Description) bool {
 
 // hasColumnsOf reports whether each of block's columns is in d, with the same type.
 func (d *Description) hasColumnsOf(block *native.Block) bool {
-	return !slices.ContainsFunc(block.Fields, func(f native.Field) bool {
+	return schema.Same(block, d.Target.Header) || !slices.ContainsFunc(block.Fields, func(f native.Field) bool {
 		column := d.byName[f.Name]
-		return column == nil || column.Type.String() != f.Column.Type().String()
+		return column == nil || !schema.SameType(column.Type, f.Column.Type())
 	})
 }
 
 // stillHolds reports whether the rows mean the same to an INSERT with this
 // header. current is all the table's columns, or nil if the server did not list them.
-func (e *Expect) stillHolds(header *native.Block, current []Column) bool {
+func (e *Expect) stillHolds(header *native.Block, current *Layout) bool {
 	d := e.Description
 	if header.TimeZone != d.TimeZone || header.EscapedDots != d.EscapedDots || !d.hasColumnsOf(header) {
 		return false
 	}
-	if current == nil {
+	switch {
+	case current == nil:
 		return !d.Remembered
-	}
-	if e.sameColumns && d.Remembered && !d.sameColumns(current) {
+	case current == d.Layout:
+		return true
+	case e.sameColumns && d.Remembered && !d.sameColumns(current.Columns):
 		return false
 	}
 	// A value that was ignored for want of a column may have one now.
 	newColumnsMatter := d.Target.IgnoreUnknownColumns && d.Target.Match == rowcodec.AnyColumns
-	for _, now := range current {
+	for _, now := range current.Columns {
 		then := d.byName[now.Name]
 		if then == nil && newColumnsMatter || then != nil && then.DefaultKind != now.DefaultKind {
 			return false
@@ -130,10 +143,10 @@ func settableNames(columns []Column) []string {
 }
 
 // header returns an empty block of these columns, or nil if one is not the table's.
-func (t *Table) header(names []string, byName map[string]*Column) *native.Block {
+func (t *Table) header(names []string) *native.Block {
 	header := &native.Block{Fields: make([]native.Field, len(names)), TimeZone: t.TimeZone, EscapedDots: t.EscapedDots}
 	for i, name := range names {
-		column := byName[name]
+		column := t.byName[name]
 		if column == nil {
 			return nil
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/native"
 )
 
@@ -37,18 +38,7 @@ func (b *builder) needsFreshHeader() bool {
 func (b *builder) begin(pool *blockPool, model *native.Block) {
 	b.block = pool.get(model)
 	b.rows = 0
-	copyContext(b.block, b.target.Header)
-}
-
-// copyContext copies what a block says of its values besides their types.
-func copyContext(dst, src *native.Block) {
-	dst.TimeZone = src.TimeZone
-	dst.Location = src.Location
-	dst.EscapedDots = src.EscapedDots
-}
-
-func sameContext(a, b *native.Block) bool {
-	return a.TimeZone == b.TimeZone && a.Location == b.Location && a.EscapedDots == b.EscapedDots
+	schema.CopyContext(b.block, b.target.Header)
 }
 
 // appendValues appends values to column i, for the rows from b.rows on. After an
@@ -65,20 +55,31 @@ func (b *builder) appendValues(i int, values mem.Cursor) error {
 	if err == nil {
 		return nil
 	}
-	g := column.field.Type
-	if values.Type() == anyType {
-		g = reflect.TypeOf(*mem.At[any](values, convert.AsCell(err).Row))
+	return b.explainValues(err, i, values)
+}
+
+// appendSure is appendValues for values that have waited, because their plan was sure to take them.
+func (b *builder) appendSure(i int, values mem.Cursor) {
+	if err := b.appendValues(i, values); err != nil {
+		panic("rowcodec: a plan refused a value that it was sure of: " + err.Error())
 	}
-	return b.explain(err, i, g)
+}
+
+// explainValues is explain for an error from encoding values.
+func (b *builder) explainValues(err error, i int, values mem.Cursor) error {
+	if values.Type() == anyType {
+		return b.explain(err, i, reflect.TypeOf(*mem.At[any](values, convert.AsCell(err).Row)))
+	}
+	return b.explain(err, i, b.plan.columns[i].field.Type)
 }
 
 // recoverNull deals with err, from encoding one value of column i: a NULL becomes the zero if that is safe.
-func (b *builder) recoverNull(err error, i int, value any) error {
+func (b *builder) recoverNull(err error, i int, value mem.Cursor) error {
 	if convert.AsCell(err).Null && !b.plan.columns[i].hasDefault {
 		convert.AppendDefault(b.block.Fields[i].Column)
 		return nil
 	}
-	return b.explain(err, i, reflect.TypeOf(value))
+	return b.explainValues(err, i, value)
 }
 
 var errHidesDefault = errors.New("the column is not Nullable, and its zero would hide a DEFAULT: leave the column out to get that")

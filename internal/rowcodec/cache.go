@@ -24,28 +24,38 @@ type planKey struct {
 	match         Match
 	ignoreUnknown bool
 	goType        reflect.Type
-	// schema has the target's columns, and then whatever the value adds to its Go type.
-	schema string
+	// columns is the target's, and shape is whatever the value adds to its Go type.
+	columns, shape string
 }
 
 // cachedPlan returns the plan for a Go type and a target. If the value at hand
 // chooses the columns, shape must tell apart those that choose differently.
 func cachedPlan[P any](use use, g reflect.Type, t Target, shape []string, build func() (*P, error)) (*P, error) {
-	schema := make([]byte, 0, 512)
-	schema = binary.AppendUvarint(schema, uint64(len(t.Header.Fields)))
-	for _, f := range t.Header.Fields {
-		schema = appendText(schema, f.Name)
-		schema = appendText(schema, f.Column.Type().String())
-		schema = append(schema, byte(t.kindOf(f.Name)))
-	}
+	var joined []byte
 	for _, text := range shape {
-		schema = appendText(schema, text)
+		joined = appendText(joined, text)
 	}
-	key := planKey{use, t.Match, t.IgnoreUnknownColumns, g, string(schema)}
+	key := planKey{use, t.Match, t.IgnoreUnknownColumns, g, t.Prepared().key, string(joined)}
 	return convert.Cached(key, func() (*P, int, error) {
 		plan, err := build()
-		return plan, 2*len(key.schema) + planSize(t.Header), err
+		return plan, 2*(len(key.columns)+len(key.shape)) + planSize(t.Header), err
 	})
+}
+
+// Prepared returns t for repeated use: it finds its plans without a look at each
+// column. The columns and their kinds of default must then stay as they are.
+func (t Target) Prepared() Target {
+	if t.key != "" {
+		return t
+	}
+	key := make([]byte, 0, 512)
+	for _, f := range t.Header.Fields {
+		key = appendText(key, f.Name)
+		key = appendText(key, f.Column.Type().String())
+		key = appendText(key, t.defaultKind(f.Name))
+	}
+	t.key = string(key)
+	return t
 }
 
 func appendText(out []byte, text string) []byte {
@@ -59,18 +69,3 @@ func planSize(header *native.Block) (bytes int) {
 	}
 	return bytes
 }
-
-// sameColumns reports whether two blocks have the same names and types.
-func sameColumns(a, b *native.Block) bool {
-	if len(a.Fields) != len(b.Fields) {
-		return false
-	}
-	for i, f := range a.Fields {
-		if f.Name != b.Fields[i].Name || !sameType(f.Column.Type(), b.Fields[i].Column.Type()) {
-			return false
-		}
-	}
-	return true
-}
-
-func sameType(a, b *native.Type) bool { return a == b || a.String() == b.String() }

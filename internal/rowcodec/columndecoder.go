@@ -7,6 +7,7 @@ import (
 	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/internal/valuetext"
 	"github.com/chnative/chnative/native"
 )
@@ -60,7 +61,7 @@ func compileColumnsDecoder(g reflect.Type, t Target) (*columnsDecodePlan, error)
 // ownSlices returns a slice of each column's own Go type.
 func ownSlices(header *native.Block) []gotype.Field {
 	var lists []gotype.Field
-	positions := positionsOf(namesOf(header))
+	positions := positionsOf(schema.Names(header))
 	for i, f := range header.Fields {
 		if positions[f.Name] == i {
 			lists = append(lists, gotype.Field{Name: f.Name, Type: reflect.SliceOf(convert.GoType(f.Column.Type()))})
@@ -121,7 +122,7 @@ func (d *ColumnDecoder[T]) Decode(block *native.Block) (columns T, err error) {
 
 func (d *ColumnDecoder[T]) prepare(block *native.Block) (err error) {
 	d.start(&d.state, block)
-	if d.plan != nil && sameColumns(block, d.plan.header) {
+	if d.plan != nil && schema.Same(block, d.plan.header) {
 		return nil
 	}
 	g := reflect.TypeFor[T]()

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/internal/valuetext"
 	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
@@ -56,7 +58,7 @@ func compileDecoder(header *native.Block, bindings []gotype.Binding) (*decodePla
 
 // bindResult matches fields, which are g's, to the columns of a result.
 func bindResult(g reflect.Type, fields []gotype.Field, t Target) ([]gotype.Binding, error) {
-	bindings, _, err := gotype.BindFields(g, fields, namesOf(t.Header))
+	bindings, _, err := gotype.BindFields(g, fields, schema.Names(t.Header))
 	if err != nil {
 		return nil, err
 	}
@@ -101,9 +103,10 @@ func bindRow(g reflect.Type, t Target) ([]gotype.Binding, error) {
 var anyType = mem.TypeFor[any]()
 
 // A Decoder turns a sequence of blocks into rows, whose type is as for an
-// [Encoder]. The rows are the caller's to keep. The zero Decoder is ready.
+// [Encoder]. The rows are the caller's to keep.
 type Decoder[T any] struct {
-	Options
+	options Options
+	pool    *sync.Pool
 	state   convert.State
 	rowType *mem.Type
 	form    form
@@ -119,6 +122,35 @@ type Decoder[T any] struct {
 	origin  *origin
 	cells   []any
 	printer valuetext.BlockPrinter
+}
+
+// decodersOf is the key of the pool of idle decoders for T.
+type decodersOf[T any] struct{}
+
+// NewDecoder returns a decoder. It may have the plan and the memory of one that
+// was released, which would otherwise be much of what a small result costs.
+func NewDecoder[T any](options Options) *Decoder[T] {
+	const poolBytes = 128
+	pool, _ := convert.Cached(decodersOf[T]{}, func() (*sync.Pool, int, error) { return new(sync.Pool), poolBytes, nil }) // which cannot fail
+	if d, ok := pool.Get().(*Decoder[T]); ok && d.options == options {
+		return d
+	}
+	rowType := mem.TypeFor[T]()
+	return &Decoder[T]{options: options, pool: pool, rowType: rowType, form: formOf(rowType)}
+}
+
+// Release ends the use of d, which keeps nothing of the blocks or the rows. It must not follow a panic.
+func (d *Decoder[T]) Release() {
+	d.state.EndBlock()
+	d.block = nil
+	d.next = 0
+	d.before = 0
+	clear(d.buffer)
+	d.buffer = d.buffer[:0]
+	d.cells = nil
+	d.origin = nil
+	d.printer = valuetext.BlockPrinter{}
+	d.pool.Put(d)
 }
 
 // A form is how a row holds its values.
@@ -145,24 +177,20 @@ func formOf(rowType *mem.Type) form {
 
 // begin makes block the one to decode.
 func (d *Decoder[T]) begin(block *native.Block) (err error) {
-	if d.rowType == nil {
-		d.rowType = mem.TypeFor[T]()
-		d.form = formOf(d.rowType)
-	}
 	if d.form == asRow && (d.origin == nil || !d.origin.describes(block)) {
-		d.origin = newOrigin(block, d.Options)
+		d.origin = newOrigin(block, d.options)
 	}
-	if d.Text && d.form >= asRow {
+	if d.options.Text && d.form >= asRow {
 		if block, err = d.printer.Print(block); err != nil {
 			return err
 		}
 	}
-	d.start(&d.state, block)
+	d.options.start(&d.state, block)
 	d.block = block
 	d.before += d.next
 	d.next = 0
-	if d.plan == nil || !sameColumns(block, d.plan.header) {
-		if d.plan, err = decodePlanFor(structOf(d.rowType).Reflect(), Target{Header: block, Options: d.Options}); err != nil {
+	if d.plan == nil || !schema.Same(block, d.plan.header) {
+		if d.plan, err = decodePlanFor(structOf(d.rowType).Reflect(), Target{Header: block, Options: d.options}); err != nil {
 			return err
 		}
 	}
@@ -220,9 +248,9 @@ func (d *Decoder[T]) Yield(ctx context.Context, block *native.Block, yield func(
 	}
 	err = d.begin(block)
 	for rows := block.Rows(); err == nil && d.next < rows; {
-		d.buffer = wire.Extend(d.buffer[:0], min(rows-d.next, d.window))
-		var n int
-		n, err = d.decode(d.buffer)
+		n := min(rows-d.next, d.window)
+		d.buffer = wire.Extend(d.buffer, max(n-len(d.buffer), 0))
+		n, err = d.decode(d.buffer[:n])
 		for start := 0; start < n; start += rowsBetweenChecks {
 			if ctx.Err() != nil {
 				return false, ctx.Err()

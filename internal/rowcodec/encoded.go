@@ -76,8 +76,8 @@ func EncodeSlice[T any](t Target, rows []T) (*Encoded, error) {
 	for i, column := range plan.columns {
 		e.values[i] = all.Field(column.place)
 	}
-	const wideRow = 256 // below this, the processor follows a field from row to row
-	if rowType.Size() > wideRow {
+	const cacheLine = 64 // within one, the processor follows a field from row to row
+	if rowType.Size() > cacheLine {
 		e.wideRows = all
 	}
 	return e.checked()

@@ -56,7 +56,7 @@ func TestEqualRowsAreCutIntoEqualBlocks(t *testing.T) {
 	if !bytes.Equal(bytesOf(blocksOf(must(EncodeSlice(target, rows)))...), want) {
 		t.Error("more processors and used memory give other blocks")
 	}
-	var decoder Decoder[mixedRow]
+	decoder := NewDecoder[mixedRow](Options{})
 	var back []mixedRow
 	for _, b := range blocks {
 		back = must(decoder.Append(back, b, b.Rows()))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/native"
 )
 
@@ -110,13 +111,13 @@ func (e *Encoder[T]) Successor(t Target) (*Encoder[T], error) {
 		return next, err
 	}
 	next.before = e.row()
-	names := namesOf(e.plan.header)
+	names := schema.Names(e.plan.header)
 	if rows, ok := next.adder.(*rowAdder); ok {
 		if err := rows.choose(names); err != nil {
 			return nil, err
 		}
 	}
-	nextNames := namesOf(next.plan.header)
+	nextNames := schema.Names(next.plan.header)
 	slices.Sort(names)
 	slices.Sort(nextNames)
 	if !e.plan.blocks.sparse && !slices.Equal(names, nextNames) {

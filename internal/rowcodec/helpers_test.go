@@ -32,7 +32,7 @@ func show(blocks ...*native.Block) string {
 	var lines []string
 	for _, b := range blocks {
 		must(0, b.Check())
-		for n, row := range must(new(Decoder[Row]).Append(nil, b, b.Rows())) {
+		for n, row := range must(NewDecoder[Row](Options{}).Append(nil, b, b.Rows())) {
 			var cells []string
 			for i, f := range b.Fields {
 				value := row.Values[i]

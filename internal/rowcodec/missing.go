@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/chnative/chnative/internal/convert"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/internal/wire"
 	"github.com/chnative/chnative/native"
 )
@@ -48,7 +49,7 @@ func hasTwoZeros(t *native.Type) bool { return zeroHolds(t, native.KindDate32) }
 // setColumns returns the columns of b that some row sets. Only those need be filled.
 func setColumns(b *native.Block, rows int) *native.Block {
 	set := new(native.Block)
-	copyContext(set, b)
+	schema.CopyContext(set, b)
 	for _, f := range b.Fields {
 		if anySet(f) {
 			set.Fields = append(set.Fields, f)
@@ -99,8 +100,8 @@ func Trim(blocks ...*native.Block) []*native.Block {
 // withColumns returns a block with b's columns of these names. Those that b lacks are missing in every row.
 func withColumns(b *native.Block, columns []native.Field) *native.Block {
 	out := &native.Block{Fields: make([]native.Field, len(columns))}
-	copyContext(out, b)
-	positions := positionsOf(namesOf(b))
+	schema.CopyContext(out, b)
+	positions := positionsOf(schema.Names(b))
 	for i, f := range columns {
 		if position, ok := positions[f.Name]; ok {
 			out.Fields[i] = b.Fields[position]

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/native"
 )
 
@@ -26,7 +27,7 @@ func (p *blockPool) put(b *native.Block) {
 		b = withColumns(b, p.header.Fields)
 		b.Truncate(0)
 	}
-	if !sameColumns(b, p.header) {
+	if !schema.Same(b, p.header) {
 		return
 	}
 	p.mu.Lock()

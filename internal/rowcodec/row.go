@@ -5,9 +5,9 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/native"
 )
 
@@ -50,7 +50,7 @@ func (t Target) selectNames(names []string) (indexes []int, err error) {
 	if len(names) == 0 {
 		return t.columnsUpTo(defaultColumn), nil
 	}
-	positions := positionsOf(namesOf(t.Header))
+	positions := positionsOf(schema.Names(t.Header))
 	for _, name := range names {
 		i, known := positions[name]
 		switch {
@@ -63,11 +63,11 @@ func (t Target) selectNames(names []string) (indexes []int, err error) {
 		case known:
 			return nil, errComputed(name)
 		default:
-			return nil, fmt.Errorf("column %q is not one of %.500q", name, namesOf(t.Header))
+			return nil, fmt.Errorf("column %q is not one of %.500q", name, schema.Names(t.Header))
 		}
 	}
 	if len(indexes) == 0 {
-		return nil, fmt.Errorf("none of the columns %.500q is one of %.500q", names, namesOf(t.Header))
+		return nil, fmt.Errorf("none of the columns %.500q is one of %.500q", names, schema.Names(t.Header))
 	}
 	return indexes, nil
 }
@@ -97,7 +97,7 @@ func (o *rowOrder) arrange(b *builder, row int, names []string, values []any) ([
 	case names == nil && len(values) == len(b.plan.columns):
 		return values, nil
 	case names == nil:
-		return nil, errCount(row, values, namesOf(b.plan.header))
+		return nil, errCount(row, values, schema.Names(b.plan.header))
 	case len(names) != len(values):
 		return nil, errCount(row, values, names)
 	case o.names == nil || !slices.Equal(names, o.names):
@@ -131,7 +131,7 @@ func (o *rowOrder) learn(b *builder, row int, names []string) error {
 		}
 	}
 	if len(positions) != len(header.Fields) || repeats || len(rest) > 0 && !b.target.mayDrop(rest) {
-		return fmt.Errorf("row %d has the columns %.500q, not %.500q", row, names, namesOf(header))
+		return fmt.Errorf("row %d has the columns %.500q, not %.500q", row, names, schema.Names(header))
 	}
 	b.provisional = b.provisional || len(rest) > 0
 	o.names = slices.Clone(names)
@@ -146,67 +146,6 @@ func (t Target) mayDrop(names map[string]int) bool {
 		_, named := names[f.Name]
 		return named && t.accepts(f.Name, true)
 	})
-}
-
-// A rowAdder adds Rows.
-type rowAdder struct {
-	*rowBuilder
-	// These are the fields of the row in the window.
-	columns  *[]string
-	values   *[]any
-	encoders []convert.AnyEncoder
-	order    rowOrder
-}
-
-func newRowAdder(b *rowBuilder, window mem.Cursor) (adder, error) {
-	columns, values := rowFields(window)
-	a := &rowAdder{rowBuilder: b, columns: columns.At(0), values: values.At(0)}
-	return a, a.choose(nil)
-}
-
-// choose makes the named columns those of the blocks.
-func (a *rowAdder) choose(names []string) error {
-	plan, err := namedPlan(a.target, names)
-	if err != nil || plan == a.plan {
-		return err
-	}
-	a.use(plan)
-	for i := range plan.columns {
-		a.measure(i)
-	}
-	a.encoders = make([]convert.AnyEncoder, len(plan.columns))
-	a.order = rowOrder{}
-	return nil
-}
-
-func (a *rowAdder) add() error {
-	if a.row() == 0 {
-		if err := a.choose(*a.columns); err != nil {
-			return err
-		}
-	}
-	values, err := a.order.arrange(&a.builder, a.row(), *a.columns, *a.values)
-	if err != nil {
-		return err
-	}
-	fields := a.block.Fields[:len(values)]
-	for i := range fields {
-		if err := a.encoders[i].Encode(&a.state, fields[i].Column, &values[i]); err != nil {
-			if err = a.recoverNull(err, i, values[i]); err != nil {
-				return err
-			}
-		}
-	}
-	a.rows++
-	a.remeasure()
-	return nil
-}
-
-func (a *rowAdder) flush() {
-	*a.columns = nil
-	*a.values = nil
-	clear(a.order.arranged)
-	a.remeasure()
 }
 
 // encodeRowSlice encodes Rows a column at a time, from a copy of a few rows' values.

@@ -13,6 +13,7 @@ import (
 	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/gotype"
 	"github.com/chnative/chnative/internal/mem"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/native"
 )
 
@@ -30,21 +31,21 @@ type origin struct {
 }
 
 func newOrigin(block *native.Block, options Options) *origin {
-	o := &origin{names: namesOf(block), types: make([]*native.Type, len(block.Fields)), options: options}
+	o := &origin{names: schema.Names(block), types: make([]*native.Type, len(block.Fields)), options: options}
 	for i, f := range block.Fields {
 		o.types[i] = f.Column.Type()
 	}
-	copyContext(&o.context, block)
+	schema.CopyContext(&o.context, block)
 	return o
 }
 
 // describes reports whether o is that of block's rows.
 func (o *origin) describes(block *native.Block) bool {
-	if len(block.Fields) != len(o.names) || !sameContext(block, &o.context) {
+	if len(block.Fields) != len(o.names) || !schema.SameContext(block, &o.context) {
 		return false
 	}
 	for i, f := range block.Fields {
-		if f.Name != o.names[i] || !sameType(f.Column.Type(), o.types[i]) {
+		if f.Name != o.names[i] || !schema.SameType(f.Column.Type(), o.types[i]) {
 			return false
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"sync/atomic"
 
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/native"
 )
 
@@ -73,7 +74,7 @@ func (c *streamColumns) of(b *builder, set *native.Block) (*native.Block, error)
 		}
 	}
 	block := new(native.Block)
-	copyContext(block, b.block)
+	schema.CopyContext(block, b.block)
 	for i := range b.block.Fields {
 		switch f := &b.block.Fields[i]; {
 		case !c.leftOut[i]:

@@ -25,6 +25,8 @@ type structAdder struct {
 	// copies has the pending rows. It is the window, unless that holds pointers to structs.
 	copies   mem.Cursor
 	indirect bool
+	// stale counts the slots that may still hold a row which has been encoded.
+	stale int
 
 	immediate, deferred []int
 	// Of the deferred fields in copies, these need a range check, and point to values that must be copied.
@@ -122,8 +124,11 @@ func (a *structAdder) add() error {
 		}
 	}
 	for _, i := range a.immediate {
-		if err := a.appendValues(i, row.Field(a.plan.columns[i].place)); err != nil {
-			return err
+		column := &a.plan.columns[i]
+		if err := column.Encode(&a.state, a.block.Fields[i].Column, row.Field(column.place)); err != nil {
+			if err = a.recoverNull(err, i, row.Field(column.place)); err != nil {
+				return err
+			}
 		}
 	}
 	for i := range a.pointers {
@@ -132,10 +137,12 @@ func (a *structAdder) add() error {
 			a.extraBytes += len(*mem.At[string](f.pointees, slot))
 		}
 	}
-	a.remeasure()
+	if len(a.measured) > 0 {
+		a.remeasure()
+	}
 	a.countPending()
 	if a.pending == a.window.Len() {
-		a.flush()
+		a.catchUp()
 	}
 	return nil
 }
@@ -153,20 +160,25 @@ func (a *structAdder) copyDeferred(row mem.Cursor) {
 
 // addAtOnce leaves it to the plans to take or refuse a row that is not sure to encode.
 func (a *structAdder) addAtOnce(row mem.Cursor) error {
-	defer a.window.One(a.pending).Clear()
-	defer a.copies.One(a.pending).Clear()
-	a.flush() // which leaves the row's slot alone
+	a.stale = max(a.stale, a.pending+1)
+	a.catchUp()
 	for i := range a.plan.columns {
 		if err := a.appendValues(i, row.Field(a.plan.columns[i].place)); err != nil {
 			return err
 		}
 	}
 	a.rows++
-	a.flush()
+	a.catchUp()
 	return nil
 }
 
 func (a *structAdder) flush() {
+	a.catchUp()
+	a.forgetRows()
+}
+
+// catchUp is flush, but leaves the copies for later rows to overwrite.
+func (a *structAdder) catchUp() {
 	if a.pending > 0 {
 		a.encodePending()
 	}
@@ -177,16 +189,20 @@ func (a *structAdder) flush() {
 func (a *structAdder) encodePending() {
 	rows := a.copies.Range(0, a.pending)
 	for _, i := range a.deferred {
-		if err := a.appendValues(i, rows.Field(a.plan.columns[i].place)); err != nil {
-			panic("rowcodec: a plan refused a value that it was sure of: " + err.Error())
-		}
+		a.appendSure(i, rows.Field(a.plan.columns[i].place))
 	}
-	rows.Clear()
+	a.stale = max(a.stale, a.pending)
+	a.pending = 0
+}
+
+// forgetRows lets go of what the copies of encoded rows point to.
+func (a *structAdder) forgetRows() {
+	a.copies.Range(0, a.stale).Clear()
 	if a.indirect {
-		a.window.Range(0, a.pending).Clear()
+		a.window.Range(0, a.stale).Clear()
 	}
 	for _, f := range a.pointers {
-		f.pointees.Range(0, a.pending).Clear()
+		f.pointees.Range(0, a.stale).Clear()
 	}
-	a.pending = 0
+	a.stale = 0
 }

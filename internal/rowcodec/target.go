@@ -8,11 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/chnative/chnative/internal/convert"
 	"github.com/chnative/chnative/internal/gotype"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/native"
 )
 
@@ -55,6 +55,8 @@ type Target struct {
 	DefaultKind func(column string) string
 	Match       Match
 	Options
+	// key stands for the columns in the cache of plans. It may be empty.
+	key string
 }
 
 // A columnKind is how a column gets its value when a row gives none.
@@ -68,11 +70,15 @@ const (
 	aliasColumn
 )
 
-func (t Target) kindOf(column string) columnKind {
+func (t Target) defaultKind(column string) string {
 	if t.DefaultKind == nil {
-		return plainColumn
+		return ""
 	}
-	switch kind := t.DefaultKind(column); {
+	return t.DefaultKind(column)
+}
+
+func (t Target) kindOf(column string) columnKind {
+	switch kind := t.defaultKind(column); {
 	case kind == "":
 		return plainColumn
 	case t.Match != AnyColumns: // the server has accepted the list
@@ -120,7 +126,7 @@ type selection struct {
 
 // selectFields matches fields, which are g's, to the target's columns.
 func (t Target) selectFields(g reflect.Type, fields []gotype.Field) (selection, error) {
-	names := namesOf(t.Header)
+	names := schema.Names(t.Header)
 	bindings, unbound, err := gotype.BindFields(g, fields, names)
 	if err != nil {
 		return selection{}, err
@@ -182,14 +188,6 @@ func isValueOf(g reflect.Type, fields []gotype.Field, column native.Field) bool 
 		return err == nil && bindings[0].Field == nil
 	}
 	return false
-}
-
-func namesOf(b *native.Block) []string {
-	names := make([]string, len(b.Fields))
-	for i, f := range b.Fields {
-		names[i] = f.Name
-	}
-	return slices.Clip(names)
 }
 
 var errNoColumns = errors.New("there are no columns to set")

@@ -104,7 +104,7 @@ func TestVeryWideRowsInChangingOrders(t *testing.T) {
 	slices.Reverse(backward.Values)
 	target := table(strings.Join(forward.Columns, " UInt16,") + " UInt16")
 	block := blocksOf(must(EncodeSlice(target, slices.Repeat([]Row{forward, backward}, 5))))[0]
-	for _, row := range must(new(Decoder[Row]).Append(nil, block, 10)) {
+	for _, row := range must(NewDecoder[Row](Options{}).Append(nil, block, 10)) {
 		if !slices.Equal(row.Values, forward.Values) {
 			t.Fatal("the values are in other columns")
 		}

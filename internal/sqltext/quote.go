@@ -35,10 +35,13 @@ func AppendString[S string | []byte](dst []byte, s S) []byte {
 	return append(AppendEscaped(append(dst, '\''), s, '\''), '\'')
 }
 
-// QuoteName returns name in backquotes.
-func QuoteName(name string) string {
-	return string(append(AppendEscaped([]byte{'`'}, name, '`'), '`'))
+// AppendName appends name in backquotes.
+func AppendName(dst []byte, name string) []byte {
+	return append(AppendEscaped(append(dst, '`'), name, '`'), '`')
 }
+
+// QuoteName returns name in backquotes.
+func QuoteName(name string) string { return string(AppendName(make([]byte, 0, 64), name)) }
 
 // QuoteNameIfNeeded spells name as the server does inside a type name.
 func QuoteNameIfNeeded(name string) string {
@@ -118,9 +121,12 @@ func ParseTable(text string) (Table, error) {
 }
 
 // String returns the name quoted for SQL.
-func (t Table) String() string {
-	if t.Database == "" {
-		return QuoteName(t.Name)
+func (t Table) String() string { return string(t.Append(make([]byte, 0, 128))) }
+
+// Append appends the name quoted for SQL.
+func (t Table) Append(dst []byte) []byte {
+	if t.Database != "" {
+		dst = append(AppendName(dst, t.Database), '.')
 	}
-	return QuoteName(t.Database) + "." + QuoteName(t.Name)
+	return AppendName(dst, t.Name)
 }

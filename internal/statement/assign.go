@@ -112,14 +112,11 @@ func (b *binder) columnsOf(target sqltext.Target) ([]insert.Column, error) {
 	case target.Kind == sqltext.Inserted:
 		return b.insertedColumns(name)
 	}
-	table, err := insert.DescribeTable(b.ctx, b.conn, name, *b.options)
+	columns, err := insert.ColumnsOf(b.ctx, b.conn, name, *b.options)
 	if target.OnCluster && errors.Is(err, proto.CodeUnknownTable) {
 		return nil, fmt.Errorf("%w; on a server that lacks the table, give each assigned argument its type, as in toUInt8(?)", err)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return table.Columns, nil
+	return columns, err
 }
 
 // insertedColumns returns the columns that an INSERT's query fills, in order.
@@ -128,12 +125,12 @@ func (b *binder) insertedColumns(name string) (columns []insert.Column, err erro
 	if b.insert.Listed && listed == nil {
 		return b.matchedColumns()
 	}
-	table, err := insert.DescribeTable(b.ctx, b.conn, name, *b.options)
+	all, err := insert.ColumnsOf(b.ctx, b.conn, name, *b.options)
 	if err != nil {
 		return nil, err
 	}
-	byName := make(map[string]insert.Column, len(table.Columns))
-	for _, c := range table.Columns {
+	byName := make(map[string]insert.Column, len(all))
+	for _, c := range all {
 		byName[c.Name] = c
 		if listed == nil && (c.DefaultKind == "" || c.DefaultKind == "DEFAULT") {
 			columns = append(columns, c)

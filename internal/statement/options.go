@@ -3,7 +3,6 @@ package statement
 import (
 	"context"
 	"io"
-	"maps"
 	"slices"
 
 	"github.com/chnative/chnative/internal/transport"
@@ -39,12 +38,15 @@ func isA[T any](arg any) bool {
 	return ok
 }
 
-// Options is Split for a call that takes only options.
+// Options is Split for a call that takes only options. The result may share their maps.
 func Options(ctx context.Context, list []transport.Option) (transport.Options, error) {
 	options, err := transport.OptionsFrom(ctx)
-	for _, option := range list {
-		option.Apply(&options)
+	if len(list) == 0 {
+		return options, err
 	}
-	options.Settings = maps.Clone(options.Settings) // a batch outlives the call
-	return options, err
+	applied := options // as in Split
+	for _, option := range list {
+		option.Apply(&applied)
+	}
+	return applied, err
 }

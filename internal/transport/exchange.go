@@ -2,8 +2,10 @@ package transport
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -59,6 +61,10 @@ type exchange struct {
 	description  string
 	acknowledged bool // the server has answered a block
 
+	// rowsEnded says that the end of an insert's rows has been written.
+	rowsEnded       bool
+	unansweredPings atomic.Int32
+
 	// These three are set under link.writeMu.
 	cancelled, cancelDisabled bool
 	giveUp                    *time.Timer
@@ -70,7 +76,7 @@ type exchange struct {
 }
 
 // start buffers the statement. If it fails, the exchange is over.
-func (x *exchange) start(ctx context.Context, c *Conn, op conn.Op, sql string, options *Options, want linkNeeds) error {
+func (x *exchange) start(ctx context.Context, c *Conn, op conn.Op, sql string, effect sqltext.Effect, options *Options, want linkNeeds) error {
 	settings, err := c.encodeSettings(options.Settings)
 	if err == nil {
 		err = c.followHiddenChanges(ctx, sql)
@@ -84,7 +90,7 @@ func (x *exchange) start(ctx context.Context, c *Conn, op conn.Op, sql string, o
 	l := c.link
 	*x = exchange{
 		conn: c, link: l, ctx: ctx, op: op, sql: sql, id: options.QueryID, options: *options,
-		effect: sqltext.EffectOf(sql), stamp: c.stampFor(sql, options), sentBefore: l.sent.Load(), actsAfter: -1,
+		effect: effect, stamp: c.stampFor(sql, options), sentBefore: l.sent.Load(), actsAfter: -1,
 	}
 	query, err := x.announce(settings)
 	if err != nil {
@@ -130,7 +136,7 @@ func (x *exchange) announce(settings []packet.Setting) (packet.Query, error) {
 	l := x.link
 	options := &x.options
 	if x.id == "" {
-		x.id = uuid.NewString()
+		x.id = newQueryID()
 	}
 	settings, err := x.withDefaults(settings)
 	query := packet.Query{
@@ -151,6 +157,16 @@ func (x *exchange) announce(settings []packet.Setting) (packet.Query, error) {
 		options.OnQueryID(x.id)
 	}
 	return query, err
+}
+
+// newQueryID returns a random UUID. An id is no secret, and the runtime's generator costs less than the system's.
+func newQueryID() string {
+	var id uuid.UUID
+	binary.LittleEndian.PutUint64(id[:], rand.Uint64())
+	binary.LittleEndian.PutUint64(id[8:], rand.Uint64())
+	id[6] = id[6]&0x0f | 0x40 // version 4
+	id[8] = id[8]&0x3f | 0x80 // RFC 9562's variant
+	return id.String()
 }
 
 func (x *exchange) sendExternal(table ExternalTable) error {
@@ -241,7 +257,7 @@ func (x *exchange) next() (*packet.Packet, error) {
 	case p.Kind == packet.KindException:
 		return nil, x.endWithException(p.Exception)
 	case p.Kind == packet.KindPong, p.Kind == packet.KindTablesStatus,
-		p.Kind == packet.KindEndOfStream && !x.link.unconfirmed && x.link.reader.Buffered():
+		p.Kind == packet.KindEndOfStream && x.link.reader.Buffered() && !x.link.unconfirmed && x.unansweredPings.Load() == 0:
 		return nil, x.end(errUnexpected(p), false)
 	case p.Block != nil:
 		x.stamp.apply(p.Block)

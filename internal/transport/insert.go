@@ -9,6 +9,7 @@ import (
 
 	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
+	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
 )
 
@@ -28,7 +29,7 @@ type Insert struct {
 // StartInsert buffers an INSERT that ends in VALUES or in FORMAT Native.
 func (c *Conn) StartInsert(ctx context.Context, sql string, options Options) (*Insert, error) {
 	in := new(Insert)
-	if err := in.x.start(ctx, c, conn.OpInsert, sql, &options, linkNeeds{}); err != nil {
+	if err := in.x.start(ctx, c, conn.OpInsert, sql, sqltext.Inserts, &options, linkNeeds{}); err != nil {
 		return nil, err
 	}
 	in.x.watchSilence(nil)
@@ -45,6 +46,7 @@ func (c *Conn) StartInsert(ctx context.Context, sql string, options Options) (*I
 var errNoHeader = errors.New("the server did not ask for rows to insert")
 
 // AwaitHeader sends what is buffered, and waits for the columns that the server expects.
+// Unless rows follow at once, call Flush.
 func (in *Insert) AwaitHeader() (*native.Block, error) {
 	x := &in.x
 	if header := x.header.Load(); header != nil {
@@ -59,7 +61,6 @@ func (in *Insert) AwaitHeader() (*native.Block, error) {
 	if err := in.readHeader(); err != nil {
 		return nil, err
 	}
-	in.pause()
 	return x.header.Load(), nil
 }
 
@@ -84,8 +85,8 @@ func (in *Insert) readHeader() error {
 	return x.end(errNoHeader, false)
 }
 
-// Header returns the columns that the server expects, or nil if they have not
-// come. It can be called after the insert has ended, in whatever way.
+// Header returns the columns that the server expects, or nil if they have not come.
+// They must not be changed. It can be called after the insert has ended, in whatever way.
 func (in *Insert) Header() *native.Block { return in.x.header.Load() }
 
 // Description returns the server's text about the table's columns, which comes
@@ -173,14 +174,14 @@ func (in *Insert) Commit() error {
 }
 
 // finishData ends an insert's rows, and reads the whole reply. The exchange is over only if it fails.
+//
+// A server takes a stream that is cut just after the start of a packet for the end of the rows,
+// and reports success. So a request follows the rows, whose answer proves that all arrived.
 func (x *exchange) finishData() error {
-	if err := x.endOfData(); err != nil {
+	l := x.link
+	pings := x.answersPings()
+	if err := x.sendEnd(pings); err != nil {
 		return err
-	}
-	// A server takes a stream that is cut just after the start of a packet for the
-	// end of the rows, and reports success. Only an answer to what follows proves that all arrived.
-	if err := x.link.askIdle(); err != nil {
-		return x.writeFailed(err)
 	}
 	for {
 		p, err := x.next()
@@ -196,9 +197,37 @@ func (x *exchange) finishData() error {
 		x.actsAfter = x.sentBefore // it ran by itself
 		return x.end(errNoHeader, false)
 	}
-	if err := x.link.awaitIdle(); err != nil {
+	var err error
+	if pings && x.unansweredPings.Load() != 0 {
+		err = l.askIdle()
+	}
+	if err == nil && l.unconfirmed {
+		err = l.awaitIdle()
+	}
+	if err != nil {
 		x.hostFailed = conn.Temporary(err)
 		return x.end(fmt.Errorf("the server did not confirm that all rows arrived: %w", err), false)
+	}
+	return nil
+}
+
+// sendEnd sends the end of the rows, and the request. A ping goes before the end,
+// where its answer takes no time of its own. Other servers are asked after it.
+func (x *exchange) sendEnd(ping bool) error {
+	x.rowsEnded = true
+	if ping {
+		if err := x.write(false, x.ping); err != nil {
+			return err
+		}
+	}
+	if err := x.endOfData(); err != nil {
+		return err
+	}
+	if ping {
+		return x.flush()
+	}
+	if err := x.link.askIdle(); err != nil {
+		return x.writeFailed(err)
 	}
 	return nil
 }

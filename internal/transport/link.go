@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/internal/packet"
+	"github.com/chnative/chnative/native"
 )
 
 // A link is a socket that has logged in.
@@ -22,6 +23,9 @@ type link struct {
 	loginTime      time.Duration
 	// unconfirmed says that the answer to askIdle is yet to be read.
 	unconfirmed bool
+
+	// header is that of the last insert, which the next one shares if it can.
+	header *native.Block
 
 	reader *packet.Reader
 	// writeMu guards writer, which a cancellation uses from another goroutine.

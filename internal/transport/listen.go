@@ -7,6 +7,7 @@ import (
 
 	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
 )
@@ -49,9 +50,12 @@ func (x *exchange) noteHeader(p *packet.Packet) bool {
 	if !x.awaitsHeader() || p.Kind != packet.KindData || len(p.Block.Fields) == 0 {
 		return false
 	}
-	header := p.Block.Header()
-	x.stamp.apply(header)
-	x.header.Store(header)
+	x.stamp.apply(p.Block)
+	l := x.link
+	if l.header == nil || !schema.Same(l.header, p.Block) || !schema.SameContext(l.header, p.Block) {
+		l.header = p.Block.Header()
+	}
+	x.header.Store(l.header)
 	return true
 }
 
@@ -137,7 +141,7 @@ func (x *exchange) read(l *listener) (*packet.Packet, error) {
 			x.acknowledged = !x.awaitsHeader()
 			x.noteProfileEvents(l, p.Block)
 		case packet.KindPong:
-			if x.op != conn.OpInsert { // an insert pings while it pauses
+			if x.unansweredPings.Add(-1) < 0 {
 				return p, nil
 			}
 		case packet.KindTableColumns:

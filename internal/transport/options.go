@@ -68,7 +68,7 @@ type Tail = packet.Tail
 // WithValue returns an option that carries a value for another package, which
 // gets it back by its type, with [Value]. A later one replaces an earlier one.
 func WithValue[T any](value T) Option {
-	return OptionFunc(func(o *Options) { o.setValue(value) })
+	return OptionFunc(func(o *Options) { o.SetValue(value) })
 }
 
 // Value returns the value of type T that o carries, or the zero value.
@@ -82,7 +82,8 @@ func Value[T any](o *Options) T {
 	return none
 }
 
-func (o *Options) setValue(value any) {
+// SetValue is [WithValue] for a value that is an option itself.
+func (o *Options) SetValue(value any) {
 	o.values = slices.DeleteFunc(slices.Clone(o.values), func(old any) bool {
 		return reflect.TypeOf(old) == reflect.TypeOf(value)
 	})
@@ -160,7 +161,7 @@ func (o *Options) Apply(dst *Options) {
 	override(&dst.OnTotals, o.OnTotals)
 	override(&dst.OnExtremes, o.OnExtremes)
 	for _, value := range o.values {
-		dst.setValue(value)
+		dst.SetValue(value)
 	}
 }
 

@@ -24,7 +24,8 @@ const drainTime = 10 * time.Millisecond
 //
 // A read whose host fails before it has yielded a row starts again on another.
 type Result struct {
-	x exchange
+	x      exchange
+	effect sqltext.Effect
 
 	// repeatable says that the statement may be sent again.
 	repeatable bool
@@ -42,8 +43,8 @@ type Result struct {
 
 // Query sends a statement of any kind, except an INSERT that needs blocks.
 func (c *Conn) Query(ctx context.Context, sql string, options Options) (*Result, error) {
-	r := new(Result)
-	r.repeatable = !c.irreplaceable() && options.External == nil && options.Tail == nil && sqltext.EffectOf(sql) == sqltext.Reads
+	r := &Result{effect: sqltext.EffectOf(sql)}
+	r.repeatable = !c.irreplaceable() && options.External == nil && options.Tail == nil && r.effect == sqltext.Reads
 	// A read need not wait to learn whether the last exception has cost the
 	// connection, since it can be sent again. That takes a new id.
 	err := r.send(ctx, c, sql, &options, r.repeatable && options.QueryID == "")
@@ -59,7 +60,7 @@ func (c *Conn) Query(ctx context.Context, sql string, options Options) (*Result,
 func (r *Result) send(ctx context.Context, c *Conn, sql string, options *Options, unconfirmed bool) error {
 	x := &r.x
 	x.hostFailed = false
-	if err := x.start(ctx, c, conn.OpQuery, sql, options, linkNeeds{unconfirmed, r.tried}); err != nil {
+	if err := x.start(ctx, c, conn.OpQuery, sql, r.effect, options, linkNeeds{unconfirmed, r.tried}); err != nil {
 		return err
 	}
 	var err error

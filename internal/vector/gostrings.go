@@ -13,13 +13,15 @@ func AppendStrings(allData *[]byte, allEnds *[]int, values mem.Values[string]) {
 	const shortString = 16
 	*allEnds = wire.Extend(*allEnds, values.Len())
 	ends := (*allEnds)[len(*allEnds)-values.Len():]
-	data, end := (*allData)[:cap(*allData)], len(*allData)
+	size, firstBytes := survey(values)
+	end := len(*allData)
+	if room := size + shortString; room > cap(*allData)-end {
+		*allData = wire.Extend(*allData, room)
+	}
+	data := (*allData)[:cap(*allData)]
+	data[end+size] = firstBytes // past the end, only so that survey's reads are not optimized away
 	for i := range ends {
 		value := *values.At(i)
-		if room := binary.MaxVarintLen64 + shortString + len(value); room > len(data)-end {
-			*allData = wire.Extend(data[:end], room)
-			data = (*allData)[:cap(*allData)]
-		}
 		if len(value) < 0x80 {
 			data[end] = byte(len(value))
 			end++
@@ -35,6 +37,19 @@ func AppendStrings(allData *[]byte, allEnds *[]int, values mem.Values[string]) {
 		ends[i] = end
 	}
 	*allData = (*allData)[:end]
+}
+
+// survey returns the most bytes that values take in a column. It reads the first byte of
+// each, because so short a loop waits for many cache misses at once, where copying waits for each.
+func survey(values mem.Values[string]) (size int, firstBytes byte) {
+	for i := range values.Len() {
+		value := *values.At(i)
+		size += 1 + len(value)>>7 + len(value)
+		if len(value) > 0 {
+			firstBytes += value[0]
+		}
+	}
+	return size, firstBytes
 }
 
 // CutStrings divides a copy of a String column's data, which started at base.
