@@ -24,7 +24,7 @@ type rows struct {
 
 	// printer is set if every value is to be text.
 	printer *valuetext.BlockPrinter
-	reader  sqlvalue.Reader
+	reader  *sqlvalue.Reader // nil once closed
 	serving bool
 }
 
@@ -41,7 +41,7 @@ var (
 func newRows(options *transport.Options) *rows {
 	r := new(rows)
 	conversion := transport.Value[rowcodec.Options](options)
-	r.reader.TimeUnit = conversion.TimeUnit
+	r.reader = sqlvalue.NewReader(conversion.TimeUnit)
 	if conversion.Text {
 		r.printer = new(valuetext.BlockPrinter)
 	}
@@ -123,8 +123,12 @@ func (r *rows) Next(dest []driver.Value) error {
 }
 
 func (r *rows) Close() error {
+	if r.reader == nil {
+		return nil
+	}
 	r.stopServing()
-	r.reader.Start(nil)
+	r.reader.Release()
+	r.reader = nil
 	if r.result == nil {
 		return nil
 	}

@@ -31,14 +31,14 @@ var (
 func (r *rows) startServing() {
 	if !r.serving {
 		r.serving = true
-		serving.Store(&r.reader, nil)
+		serving.Store(r.reader, nil)
 	}
 }
 
 func (r *rows) stopServing() {
 	if r.serving {
-		serving.Delete(&r.reader)
-		lastUsed.CompareAndSwap(&r.reader, nil)
+		serving.Delete(r.reader)
+		lastUsed.CompareAndSwap(r.reader, nil)
 	}
 }
 

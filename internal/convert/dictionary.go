@@ -46,10 +46,11 @@ func encodeStringKeys(_ *State, c native.Column, src mem.Cursor) error {
 func decodeDictionary(t *native.Type, g reflect.Type, style style) (decoder, error) {
 	values, err := decodeValues(t, g, style)
 	shareable := isSimple(g)
+	const fewestSharing = 4 // rows in a block
 	return func(s *State, c native.Column, first int, dst mem.Cursor) error {
 		column := c.(*native.LowCardinalityColumn)
 		keys := column.Keys[first : first+dst.Len()]
-		if shareable {
+		if shareable && len(column.Keys) >= fewestSharing {
 			if entries := s.decodedDictionary(column.Dictionary, dst.Type(), values); entries.Len() > 0 {
 				dst.Gather(entries, keys)
 				return nil

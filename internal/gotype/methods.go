@@ -91,7 +91,8 @@ func IsRow(g reflect.Type) bool {
 		Values  []any
 	}
 	type methods interface{ Types() []*native.Type }
-	return g.Kind() == reflect.Struct && g.ConvertibleTo(reflect.TypeFor[fields]()) && g.Implements(reflect.TypeFor[methods]())
+	return g.Kind() == reflect.Struct && g.NumField() == 2 &&
+		g.ConvertibleTo(reflect.TypeFor[fields]()) && g.Implements(reflect.TypeFor[methods]())
 }
 
 // IsRecord reports whether g is a struct whose fields stand for columns, rather

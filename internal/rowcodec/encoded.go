@@ -34,10 +34,10 @@ type Encoded struct {
 	// borrowed has the bytes of the columns whose Go memory is the wire's.
 	borrowed      [][]byte
 	borrowedBytes int // in a row
-	// Of the columns that are not borrowed, early are those that can fail.
-	owned, early, late []int
-	window             int
-	fromJSON           bool
+	// stages leave out the borrowed columns.
+	stages
+	window   int
+	fromJSON bool
 
 	// whole has the first blocks, complete but for the borrowed columns.
 	whole []part
@@ -54,7 +54,8 @@ type part struct {
 func EncodeSlice[T any](t Target, rows []T) (*Encoded, error) {
 	rowType := mem.TypeFor[T]()
 	all := mem.Over(rowType, rows)
-	switch formOf(rowType) {
+	form := formOf(rowType)
+	switch form {
 	case asRow:
 		return encodeRowSlice(t, all)
 	case asRecord:
@@ -64,7 +65,7 @@ func EncodeSlice[T any](t Target, rows []T) (*Encoded, error) {
 	if err != nil {
 		return nil, err
 	}
-	if structOf(rowType) != rowType {
+	if form == behindPointer {
 		for i := range rows {
 			if all.IsNil(i) {
 				return nil, errNilRow(i)
@@ -107,7 +108,7 @@ func encodeEach[T any](t Target, rows []T) (*Encoded, error) {
 // checked encodes the first block, and the early columns of the others.
 func (e *Encoded) checked() (*Encoded, error) {
 	b := e.newBuilder()
-	e.classify(b)
+	e.borrowColumns(b)
 	b.begin(&e.plan.blocks, nil)
 	end, err := e.fill(b, e.owned, 0, e.rows)
 	if err != nil {
@@ -131,18 +132,18 @@ func (e *Encoded) newBuilder() *builder {
 	return b
 }
 
-func (e *Encoded) classify(b *builder) {
-	for i, column := range e.plan.columns {
-		switch {
-		case column.early:
-			e.early = append(e.early, i)
-		case column.Verbatim && e.values[i].Contiguous() && e.rows > 1:
+// borrowColumns takes the columns whose Go memory is the wire's out of those to encode.
+func (e *Encoded) borrowColumns(b *builder) {
+	e.stages = e.plan.stages
+	for _, i := range e.late {
+		if e.plan.columns[i].Verbatim && e.values[i].Contiguous() && e.rows > 1 {
 			e.borrow(b, i)
-			continue
-		default:
-			e.late = append(e.late, i)
 		}
-		e.owned = append(e.owned, i)
+	}
+	if e.borrowed != nil {
+		isBorrowed := func(i int) bool { return e.borrowed[i] != nil }
+		e.owned = slices.DeleteFunc(slices.Clone(e.owned), isBorrowed)
+		e.late = slices.DeleteFunc(slices.Clone(e.late), isBorrowed)
 	}
 }
 

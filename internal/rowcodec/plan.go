@@ -20,6 +20,7 @@ type encodePlan struct {
 	byPosition bool
 	// callsUser says that a method of the user's may run, and so may panic.
 	callsUser bool
+	stages    stages
 	// fullBytes is the size at which a block is full.
 	fullBytes int
 
@@ -38,8 +39,12 @@ type columnPlan struct {
 	// field is the one that the values come from.
 	field      *gotype.Field
 	hasDefault bool
-	// early says that a slice's values must be encoded before anything is sent.
-	early bool
+}
+
+// stages say when the columns of a slice of rows are encoded.
+type stages struct {
+	// Of the owned columns, early are those that can fail, and so come before anything is sent.
+	owned, early, late []int
 }
 
 // newEncodePlan returns a plan for some columns of t, without their conversions.
@@ -73,7 +78,12 @@ func compile(t Target, s selection) (*encodePlan, error) {
 		column.place = place
 		column.field = b.Field
 		p.callsUser = p.callsUser || values.CallsUser
-		column.early = values.CanFail || values.CallsUser
+		p.stages.owned = append(p.stages.owned, i)
+		if values.CanFail || values.CallsUser {
+			p.stages.early = append(p.stages.early, i)
+		} else {
+			p.stages.late = append(p.stages.late, i)
+		}
 	}
 	return p, nil
 }
@@ -112,9 +122,7 @@ func rowPlan(g reflect.Type, t Target) (*encodePlan, error) {
 		if err != nil {
 			return nil, err
 		}
-		for i := range p.columns {
-			p.columns[i].early = direct.columns[i].early
-		}
+		p.stages = direct.stages
 		return p, nil
 	})
 }

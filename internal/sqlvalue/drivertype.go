@@ -64,23 +64,40 @@ func ScanType(t *native.Type) reflect.Type {
 	return g
 }
 
-// decodeDriverValues fills values, which are nil, from row first on.
-func decodeDriverValues(s *convert.State, c native.Column, first int, values []any) error {
-	boxes := mem.Over(anyType, values)
-	g := substitute(c.Type())
-	if g == nil {
-		plan, err := convert.DriverPlanFor(c.Type(), gotype.AnyType)
-		if err != nil {
+// A driverPlan converts a column's values to driver values.
+type driverPlan struct {
+	column *native.Type
+	plan   *convert.DecodePlan
+	// pointer is what the plan fills, if the values have a substitute type.
+	pointer *mem.Type
+}
+
+func driverPlanFor(t *native.Type) (p driverPlan, err error) {
+	if g := substitute(t); g == nil {
+		p.plan, err = convert.DriverPlanFor(t, gotype.AnyType)
+	} else {
+		p.pointer = mem.TypeOf(reflect.PointerTo(g))
+		p.plan, err = convert.DecodePlanFor(t, p.pointer.Reflect())
+	}
+	if err == nil {
+		p.column = t
+	}
+	return p, err
+}
+
+// decode fills values, which are nil, from row first on. It makes p the plan for c's type.
+func (p *driverPlan) decode(s *convert.State, c native.Column, first int, values []any) (err error) {
+	if p.column != c.Type() {
+		if *p, err = driverPlanFor(c.Type()); err != nil {
 			return err
 		}
-		return plan.Decode(s, c, first, boxes)
 	}
-	pointers := mem.TypeOf(reflect.PointerTo(g)).New(len(values))
-	plan, err := convert.DecodePlanFor(c.Type(), pointers.Type().Reflect())
-	if err != nil {
-		return err
+	boxes := mem.Over(anyType, values)
+	if p.pointer == nil {
+		return p.plan.Decode(s, c, first, boxes)
 	}
-	err = plan.Decode(s, c, first, pointers)
+	pointers := p.pointer.New(len(values))
+	err = p.plan.Decode(s, c, first, pointers)
 	for i := range values {
 		if value, ok := pointers.Pointee(i); ok {
 			boxes.One(i).Box(value)

@@ -4,6 +4,7 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,9 +21,6 @@ const windowRows = 256
 // A Reader serves a result's values one at a time, as database/sql asks for
 // them, out of windows of rows that it converts a column at a time.
 type Reader struct {
-	// TimeUnit is that of a number for a DateTime64, if one was stated.
-	TimeUnit time.Duration
-
 	state convert.State
 	// row is the current one of the block's rows; before counts those of earlier blocks.
 	row, rows, before int
@@ -39,8 +37,10 @@ type Reader struct {
 
 // A boxWindow holds a column's rows from first on, as driver values.
 type boxWindow struct {
-	first  int
+	first int
+	// values is nil beyond its length.
 	values []any
+	plan   driverPlan
 }
 
 // A window holds a column's rows from first on, for destinations of one type.
@@ -49,6 +49,27 @@ type window struct {
 	values  mem.Cursor
 	pointer *mem.Type
 	plan    *convert.DecodePlan // nil if the destinations need database/sql's own rules
+}
+
+var idleReaders = sync.Pool{New: func() any { return new(Reader) }}
+
+// NewReader returns a reader, which may have the plans and the memory of one that was
+// released. timeUnit is that of a number for a DateTime64, if one was stated.
+func NewReader(timeUnit time.Duration) *Reader {
+	r := idleReaders.Get().(*Reader)
+	r.scanState.TimeUnit = timeUnit
+	return r
+}
+
+// Release ends the use of r, which keeps nothing of the blocks or the values.
+func (r *Reader) Release() {
+	r.Start(nil)
+	r.before = 0
+	r.dest = nil
+	clear(r.windows)
+	r.state.EndBlock()
+	r.scanState.EndBlock()
+	idleReaders.Put(r)
 }
 
 // Start makes b the block to serve, before its first row. Call it with nil
@@ -61,6 +82,7 @@ func (r *Reader) Start(b *native.Block) {
 	r.row = -1
 	r.rows = 0
 	for i := range r.boxes {
+		clear(r.boxes[i].values)
 		r.boxes[i].values = r.boxes[i].values[:0]
 	}
 	if b == nil {
@@ -68,7 +90,6 @@ func (r *Reader) Start(b *native.Block) {
 	}
 	r.rows = b.Rows()
 	r.state.StartBlock(b)
-	r.scanState.TimeUnit = r.TimeUnit
 	r.scanState.StartBlock(b)
 	r.windows = append(r.windows[:0], make([]window, len(b.Fields))...)
 	if len(r.boxes) != len(b.Fields) {
@@ -103,11 +124,13 @@ func (r *Reader) refillBoxes(w *boxWindow, f native.Field) error {
 	defer r.mu.Unlock()
 	w.first = r.row
 	for n := min(windowRows, r.rows-r.row); ; {
-		w.values = append(w.values[:0], make([]any, n)...)
-		err := decodeDriverValues(&r.state, f.Column, r.row, w.values)
+		clear(w.values)
+		w.values = slices.Grow(w.values[:0], n)[:n]
+		err := w.plan.decode(&r.state, f.Column, r.row, w.values)
 		if err == nil {
 			return nil
 		}
+		clear(w.values)
 		w.values = w.values[:0]
 		good := failedRow(err) - r.row
 		if good <= 0 || good >= n {

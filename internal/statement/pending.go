@@ -185,9 +185,9 @@ func (p *Pending) pushText(b *binder, head insert.Statement, sql func() string) 
 	w := p.newWrite(head)
 	c, advice := b.conn, b.advice
 	w.send = func(ctx context.Context) error {
-		reply, err := c.Query(ctx, sql(), w.options)
+		result, err := startText(ctx, c, sql(), w.options, advice)
 		if err == nil {
-			_, err = (&Result{reply, advice}).drain()
+			_, err = result.drain()
 		}
 		return err
 	}

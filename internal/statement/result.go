@@ -1,6 +1,7 @@
 package statement
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +16,15 @@ type Result struct {
 	*transport.Result
 	// advice says what to write instead, should the server refuse a literal.
 	advice string
+}
+
+// startText sends SQL that has no placeholders left to fill.
+func startText(ctx context.Context, c *transport.Conn, sql string, options transport.Options, advice string) (*Result, error) {
+	reply, err := c.Query(ctx, sql, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Result{reply, advice}, nil
 }
 
 // Next is that of [transport.Result].

@@ -77,6 +77,14 @@ func (s *Statement) HasRows() bool { return s.insert.Source != sqltext.Select }
 
 // Query starts s. The result is nil if s took blocks, and is over.
 func (s *Statement) Query(ctx context.Context, c *transport.Conn, args []any, options transport.Options) (result *Result, written int64, err error) {
+	if len(args) == 0 && !s.HasRows() && s.refusal == nil {
+		result, err = startText(ctx, c, s.SQL, options, "")
+		return result, 0, err
+	}
+	return s.bindAndQuery(ctx, c, args, options)
+}
+
+func (s *Statement) bindAndQuery(ctx context.Context, c *transport.Conn, args []any, options transport.Options) (result *Result, written int64, err error) {
 	b, err := s.newBinder(ctx, c, args, &options)
 	if err != nil {
 		return nil, 0, err
@@ -89,11 +97,8 @@ func (s *Statement) Query(ctx context.Context, c *transport.Conn, args []any, op
 	if err != nil {
 		return nil, 0, err
 	}
-	reply, err := c.Query(ctx, sql, options)
-	if err != nil {
-		return nil, 0, err
-	}
-	return &Result{reply, b.advice}, 0, nil
+	result, err = startText(ctx, c, sql, options, b.advice)
+	return result, 0, err
 }
 
 // Exec runs s to its end, and returns the number of rows that it wrote.
