@@ -231,7 +231,6 @@ func (n *node) run(ctx context.Context, others []*node, statement func(*attempt,
 const (
 	codeUnexpectedEndOfFile proto.Code = 3
 	codeReadAfterEOF        proto.Code = 32
-	codeSettingConstraint   proto.Code = 452
 	codePocoException       proto.Code = 1000
 )
 

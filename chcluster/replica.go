@@ -182,7 +182,7 @@ func (r *route) checkGrant(ctx context.Context, client *chnative.Client, checked
 	if errors.Is(err, proto.CodeAccessDenied) || !errors.As(err, new(*chnative.ServerError)) {
 		return err
 	}
-	if errors.Is(err, codeSettingConstraint) {
+	if errors.Is(err, proto.CodeSettingConstraint) {
 		checked.retriesKeeper = false // the user may not change that
 	}
 	return nil // any other refusal would meet the Distributed table too

@@ -267,8 +267,8 @@ func (a *audit) cutEverywhere() {
 	a.sendBatch()
 	size, before := a.saboteur.size.Load(), a.faults
 	stride := int64(scaled(499, 1))
-	// The block's end, the ping and the empty block after it are where the server may act.
-	offsets := []int64{size - 1, size - 38, size - 39}
+	// The block's end, the empty block after it and the last request are where the server may act.
+	offsets := []int64{size - 1, size - 38}
 	for offset := rand.New(rand.NewPCG(uint64(len(a.name)), 1)).Int64N(stride); offset < size; offset += stride {
 		offsets = append(offsets, offset)
 	}

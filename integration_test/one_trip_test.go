@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/chtest"
+	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/proto"
 )
 
@@ -45,12 +47,13 @@ func TestOneTripInsertsLeaveLaterCastsAlone(t *testing.T) {
 		fmt.Sprintf("0\t\\N\ta\t%d\n1\t5\tb\t%[1]d", inserts))
 }
 
-func TestInsertsWorkWhateverAProfileSaysOfTypeConversion(t *testing.T) {
+func TestInsertsWorkWhateverAProfileSaysOfTheirSettings(t *testing.T) {
 	t.Parallel()
 	const setting = "<input_format_native_allow_types_conversion>%s</input_format_native_allow_types_conversion>"
 	users := []chtest.User{
 		{Name: "converting", Password: "p", Profile: fmt.Sprintf(setting, "1")},
 		{Name: "locked", Password: "p", Profile: "<constraints>" + fmt.Sprintf(setting, "<readonly/>") + "</constraints>"},
+		{Name: "counting", Password: "p", Profile: "<constraints><send_profile_events><readonly/></send_profile_events></constraints>"},
 		{Name: "asynchronous", Password: "p", Profile: "<async_insert>1</async_insert>"},
 	}
 	admin := envOn(t, privateServer(t, chtest.Config{Users: users}))
@@ -68,6 +71,14 @@ func TestInsertsWorkWhateverAProfileSaysOfTypeConversion(t *testing.T) {
 			fails(t, chnative.Insert(e.ctx, e.client, table, []int{300}), "out of range")
 			check(t, chnative.Insert(e.ctx, e.client, table, []int{200}))
 			e.holds("SELECT sum(v) FROM "+table, "200")
+
+			// These wait for the header.
+			enums := e.table("v Enum8('a' = 1)")
+			check(t, chnative.Insert(e.ctx, e.client, enums, []string{"a"}))
+			ingester := must(chnative.NewIngester[string](e.ctx, e.client, enums, chnative.IngesterConfig{}))
+			check(t, ingester.Add(e.ctx, "a"))
+			check(t, ingester.Close(e.ctx))
+			e.holds("SELECT count() FROM "+enums, "2")
 		})
 	}
 }
@@ -151,4 +162,55 @@ func TestALargeBatchDoesNotWaitForTheHeader(t *testing.T) {
 	e.http("CREATE TABLE %s (n UInt64, padding String) ORDER BY n", table)
 	check(t, batch.Send(e.ctx))
 	e.holds("SELECT count(), uniqExact(n) FROM "+table, fmt.Sprintf("%d\t%[1]d", rows))
+}
+
+// A lastReply is a tracer that keeps the size of the last insert's reply.
+type lastReply struct{ bytes atomic.Int64 }
+
+func (*lastReply) Start(ctx context.Context, _ *chnative.Event) context.Context { return ctx }
+
+func (r *lastReply) End(_ context.Context, event *chnative.Event) {
+	if event.Op == conn.OpInsert {
+		r.bytes.Store(event.BytesReceived)
+	}
+}
+
+func TestASmallInsertGetsCountersOnlyIfTheyAreWanted(t *testing.T) {
+	t.Parallel()
+	var reply lastReply
+	e := newEnv(t).with(t, func(c *chnative.Config) { c.Tracer = &reply })
+	for _, structure := range []string{"v String", "v Enum8('a' = 1)"} {
+		table := e.table(structure)
+		replySize := func(options ...chnative.Option) int64 {
+			check(t, chnative.Insert(e.ctx, e.client, table, []string{"a"}, options...))
+			return reply.bytes.Load()
+		}
+		quiet := replySize()
+		equal(t, replySize(chnative.Settings{"send_profile_events": 1}) > 2*quiet, true)
+
+		var inserted int64
+		replySize(chnative.WithProfileEvents(func(event chnative.ProfileEvent) {
+			if event.Name == "InsertedRows" {
+				inserted = event.Value
+			}
+		}))
+		equal(t, inserted, 1)
+		e.holds("SELECT count() FROM "+table, "3")
+	}
+}
+
+// Without counters, the server does not answer the blocks that it has taken.
+func TestARefusalOfALaterBlockLeavesTheOutcomeUnknown(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t)
+	for _, counters := range []int{0, 1} {
+		table := e.table("n UInt64")
+		blocks := seqOf(e.blockFrom("SELECT toUInt64(1) AS n"), e.blockFrom("SELECT toUInt8(2) AS n"))
+		err := e.client.InsertBlocks(e.ctx, table, blocks, chnative.Settings{
+			"input_format_native_allow_types_conversion": 0, "send_profile_events": counters,
+			"min_insert_block_size_rows": 0, "min_insert_block_size_bytes": 0, "async_insert": 0,
+		})
+		is(t, err, proto.CodeTypeMismatch)
+		is(t, err, chnative.ErrOutcomeUnknown)
+	}
 }

@@ -369,3 +369,25 @@ func TestAWrapperSeesEveryReadAndInsert(t *testing.T) {
 	check(t, chnative.Insert(e.ctx, s, table, []int{5}))
 	e.holds("SELECT n FROM "+s.table, "5")
 }
+
+// A hider is a Querier that gives the last column of each table another name.
+type hider struct{ chnative.Querier }
+
+func (h hider) Describe(ctx context.Context, table string, options ...chnative.Option) (*chnative.Table, error) {
+	described, err := h.Querier.Describe(ctx, table, options...)
+	if err == nil {
+		described.Columns[len(described.Columns)-1].Name = "hidden"
+	}
+	return described, err
+}
+
+func TestAWrappersDescriptionCountsForItAlone(t *testing.T) {
+	e := newEnv(t)
+	table := e.table("a UInt16, b UInt16")
+	rows := []struct{ A, B int }{{1, 2}}
+	for range 2 {
+		check(t, chnative.Insert(e.ctx, e.client, table, rows))
+		fails(t, chnative.Insert(e.ctx, hider{e.client}, table, rows), "no column for field B")
+	}
+	e.holds("SELECT sum(a), sum(b) FROM "+table, "2\t4")
+}

@@ -86,6 +86,7 @@ type sabotagedConn struct {
 	inserting bool
 	mishap    *mishap
 	sent      int64
+	lastRead  []byte
 }
 
 var errSabotaged = &net.OpError{Op: "sabotage", Err: syscall.ECONNRESET}
@@ -95,6 +96,7 @@ func (c *sabotagedConn) Write(p []byte) (int, error) {
 	if bytes.Contains(p, []byte("INSERT INTO")) {
 		c.inserting = true
 		c.sent = 0
+		c.lastRead = nil
 		c.mishap = c.saboteur.begin(c.address)
 	}
 	m, before := c.mishap, c.sent
@@ -120,10 +122,12 @@ func (c *sabotagedConn) Read(p []byte) (int, error) {
 
 // finish returns the INSERT's mishap if its reply ends with these bytes.
 func (c *sabotagedConn) finish(read []byte) *mishap {
-	const endOfStream, statusOfNoTables = "\x05", "\x09\x00" // which only an old server is asked for
+	const end = "\x05\x09\x00" // EndOfStream, and the status of no tables
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.inserting || !bytes.HasSuffix(read, []byte(endOfStream)) && !bytes.HasSuffix(read, []byte(endOfStream+statusOfNoTables)) {
+	c.lastRead = append(c.lastRead, read...)
+	c.lastRead = c.lastRead[max(len(c.lastRead)-len(end), 0):]
+	if !c.inserting || string(c.lastRead) != end {
 		return nil
 	}
 	m := c.mishap

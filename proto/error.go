@@ -60,6 +60,7 @@ const (
 	CodeTooManyParts          Code = 252
 	CodeUnknownInsertStatus   Code = 319
 	CodeQueryWasCancelled     Code = 394
+	CodeSettingConstraint     Code = 452
 	CodeUnknownParameter      Code = 456
 	CodeViolatedConstraint    Code = 469
 	CodeAccessDenied          Code = 497
@@ -95,6 +96,7 @@ var codeNames = map[Code]string{
 	CodeTooManyParts:          "TOO_MANY_PARTS",
 	CodeUnknownInsertStatus:   "UNKNOWN_STATUS_OF_INSERT",
 	CodeQueryWasCancelled:     "QUERY_WAS_CANCELLED",
+	CodeSettingConstraint:     "SETTING_CONSTRAINT_VIOLATION",
 	CodeUnknownParameter:      "UNKNOWN_QUERY_PARAMETER",
 	CodeViolatedConstraint:    "VIOLATED_CONSTRAINT",
 	CodeAccessDenied:          "ACCESS_DENIED",

@@ -41,8 +41,6 @@ const maxStrays = 6
 // maxReencoded ends the chase where hosts disagree about the table.
 const maxReencoded = 4
 
-const codeSettingConstraint proto.Code = 452
-
 // Deliver sends a batch, and returns the failures of the rows that it gives up
 // on. The previous turn has ended by then; ending this one is up to the caller.
 func (s *Sender) Deliver(ctx context.Context, batch *Batch, turn *Turn) []Failure {
@@ -199,7 +197,7 @@ func (j *job) middle() int {
 // the failures of the rows that no longer fit.
 func (j *job) followTable(ctx context.Context, refusal error) ([]Failure, error) {
 	s := j.sender
-	if errors.Is(refusal, codeSettingConstraint) && j.OneTrip {
+	if errors.Is(refusal, proto.CodeSettingConstraint) && j.OneTrip {
 		s.noOneTrip.Store(true)
 		j.OneTrip = false
 		return nil, nil

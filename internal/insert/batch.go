@@ -170,8 +170,10 @@ func (b *Batch[T]) Send(ctx context.Context) error {
 	case b.trustsOrder():
 		expect = &Expect{Description: b.described, sameColumns: true}
 	case !b.encoder.NeedsFreshTypes():
-		expect = &Expect{Description: b.described, OneTrip: true, Several: len(blocks) > 1}
+		expect = &Expect{Description: b.described, OneTrip: true}
 	}
+	expect.Several = len(blocks) > 1
+	expect.small = !expect.Several
 	err := b.destination.InsertBlocks(ctx, source, expect)
 	if isStale(err) {
 		err = b.sendToChanged(ctx, source)

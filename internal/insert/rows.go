@@ -36,6 +36,9 @@ type Expect struct {
 	OneTrip bool
 	// Several says that there is more than one.
 	Several bool
+	// small says that there is only one, and that it is sent again without a
+	// Description if the server refuses a setting. It is set as OneTrip is.
+	small bool
 	// sameColumns says that the table must also have no other columns, and no other order.
 	sameColumns bool
 }
@@ -106,7 +109,8 @@ func sendEncoded(ctx context.Context, d Destination, encoded *rowcodec.Encoded, 
 		for block, err := range encoded.Blocks() {
 			if err == nil {
 				trust.Block(block)
-				expect.OneTrip = block.Rows() == rows && !encoded.NeedsFreshHeader()
+				expect.small = block.Rows() == rows
+				expect.OneTrip = expect.small && !encoded.NeedsFreshHeader()
 			}
 			if !yield(block, err) {
 				return

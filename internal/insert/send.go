@@ -33,6 +33,16 @@ var strictTypes = transport.Settings{
 	"input_format_null_as_default": 0,
 }
 
+// noCounters spares a small insert two replies that nobody reads, which are a
+// quarter of what it costs the client.
+var noCounters = transport.Settings{transport.ProfileEvents: 0}
+
+var strictTypesNoCounters = func() transport.Settings {
+	both := maps.Clone(strictTypes)
+	maps.Copy(both, noCounters)
+	return both
+}()
+
 var errPanicked = errors.New("the insert was abandoned")
 
 const (
@@ -40,15 +50,12 @@ const (
 	minOneTripRevision = 54429
 	// minInputRevision is that of the first servers that have the input() function.
 	minInputRevision = 54426
-
-	codeNotFoundColumn    proto.Code = 10
-	codeSettingConstraint proto.Code = 452
 )
 
 // staleCodes are how a server refuses an insert that went by a stale table, or
 // refuses the setting which makes that safe.
 var staleCodes = []proto.Code{
-	proto.CodeTypeMismatch, proto.CodeNoSuchColumn, proto.CodeUnknownIdentifier, codeNotFoundColumn, codeSettingConstraint,
+	proto.CodeTypeMismatch, proto.CodeNoSuchColumn, proto.CodeUnknownIdentifier, transport.CodeNotFoundColumn, proto.CodeSettingConstraint,
 }
 
 // A sender is one INSERT. It starts at the first block, because that decides the
@@ -144,9 +151,7 @@ func (s *sender) start(ctx context.Context, lease Lease, first *native.Block) (e
 			return err
 		}
 	}
-	if oneTrip {
-		s.options.Defaults = strictTypes
-	}
+	s.options.Defaults = s.addedSettings(oneTrip)
 	if s.insert, err = s.conn.StartInsert(ctx, sql, s.options); err != nil {
 		return err
 	}
@@ -162,6 +167,20 @@ func (s *sender) start(ctx context.Context, lease Lease, first *native.Block) (e
 		return ErrStale
 	}
 	s.expectColumns(header, first)
+	return nil
+}
+
+// addedSettings returns those that go with a plain INSERT, unless the user has set them.
+func (s *sender) addedSettings(oneTrip bool) transport.Settings {
+	quiet := s.expect.description() != nil && s.expect.small && s.options.OnProfileEvent == nil && s.conn.KnowsProfileEvents()
+	switch {
+	case oneTrip && quiet:
+		return strictTypesNoCounters
+	case oneTrip:
+		return strictTypes
+	case quiet:
+		return noCounters
+	}
 	return nil
 }
 

@@ -9,8 +9,6 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
-
-	"github.com/chnative/chnative/internal/mem"
 )
 
 // maxShort is the longest string that two words hold.
@@ -44,13 +42,9 @@ func (t *Table) Find(s []byte) (number uint32, ok bool) {
 		return 0, false
 	}
 	var found *slot
-	switch {
-	case len(s) > maxShort:
+	if len(s) > maxShort {
 		found = t.probeLong(s, maphash.Bytes(seedLong, s))
-	case len(s) >= 4: // this is words, which is too large to be inlined
-		a, b := mem.ShortWords(s)
-		found = t.probe(a, b, uint32(len(s)+1))
-	default:
+	} else {
 		found = t.probe(words(s))
 	}
 	return found.number, found.size != 0
@@ -88,12 +82,16 @@ func (t *Table) Reset() {
 func words(s []byte) (a, b uint64, size uint32) {
 	switch n := len(s); {
 	case n >= 4:
-		a, b = mem.ShortWords(s)
+		// Four loads that overlap cover any of these lengths without a branch.
+		inner := n >> 3 << 2
+		a, b = load(s, 0)<<32|load(s, inner), load(s, n-4)<<32|load(s, n-4-inner)
 	case n > 0:
 		a = uint64(s[0])<<16 | uint64(s[n/2])<<8 | uint64(s[n-1])
 	}
 	return a, b, uint32(len(s) + 1)
 }
+
+func load(s []byte, at int) uint64 { return uint64(binary.LittleEndian.Uint32(s[at : at+4])) }
 
 // probe returns the slot of a short string, or the free one where it belongs.
 func (t *Table) probe(a, b uint64, size uint32) *slot {

@@ -98,17 +98,6 @@ func CopyShort(dst *[16]byte, src string) {
 	*(*[4]byte)(unsafe.Add(to, last)) = *(*[4]byte)(unsafe.Add(from, last))
 }
 
-// ShortWords returns two words that hold all of 4 to 16 bytes, loaded as [CopyShort] does.
-func ShortWords(src []byte) (a, b uint64) {
-	last, inner := len(src)-4, len(src)>>3<<2
-	if uint(last) > 12 {
-		panic(errRange)
-	}
-	from := unsafe.Pointer(unsafe.SliceData(src))
-	return uint64(*(*uint32)(from))<<32 | uint64(*(*uint32)(unsafe.Add(from, inner))),
-		uint64(*(*uint32)(unsafe.Add(from, last)))<<32 | uint64(*(*uint32)(unsafe.Add(from, last-inner)))
-}
-
 // AsStrings returns byte slices as strings that share their memory. They must be read only, and not be kept.
 func AsStrings(slices Cursor) Values[string] {
 	values := View[[]byte](slices)

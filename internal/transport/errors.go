@@ -26,9 +26,11 @@ func OutcomeUnknown(err error) error {
 	return fmt.Errorf("%w; %w", err, ErrOutcomeUnknown)
 }
 
-// The codes that only the driver acts on.
+// CodeNotFoundColumn is how some servers say that a table lacks a column.
+const CodeNotFoundColumn proto.Code = 10
+
+// The other codes that only the driver acts on.
 const (
-	codeNotFoundColumn  proto.Code = 10
 	codeDuplicateColumn proto.Code = 15
 	codeColumnCount     proto.Code = 20
 	codeArgumentCount   proto.Code = 42

@@ -61,10 +61,6 @@ type exchange struct {
 	description  string
 	acknowledged bool // the server has answered a block
 
-	// rowsEnded says that the end of an insert's rows has been written.
-	rowsEnded       bool
-	unansweredPings atomic.Int32
-
 	// These three are set under link.writeMu.
 	cancelled, cancelDisabled bool
 	giveUp                    *time.Timer
@@ -257,7 +253,7 @@ func (x *exchange) next() (*packet.Packet, error) {
 	case p.Kind == packet.KindException:
 		return nil, x.endWithException(p.Exception)
 	case p.Kind == packet.KindPong, p.Kind == packet.KindTablesStatus,
-		p.Kind == packet.KindEndOfStream && x.link.reader.Buffered() && !x.link.unconfirmed && x.unansweredPings.Load() == 0:
+		p.Kind == packet.KindEndOfStream && !x.link.unconfirmed && x.link.reader.Buffered():
 		return nil, x.end(errUnexpected(p), false)
 	case p.Block != nil:
 		x.stamp.apply(p.Block)

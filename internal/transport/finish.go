@@ -21,7 +21,7 @@ const (
 // its code does not tell whether the server hangs up, or has lost its place.
 func (x *exchange) endWithException(e *proto.ServerError) error {
 	l := x.link
-	if x.awaitsHeader() && (x.rowsEnded || x.blocks > 0) {
+	if x.awaitsHeader() && (l.unconfirmed || x.blocks > 0) {
 		return x.end(e, false) // a server hangs up on blocks that it did not ask for
 	}
 	var err error

@@ -174,14 +174,14 @@ func (in *Insert) Commit() error {
 }
 
 // finishData ends an insert's rows, and reads the whole reply. The exchange is over only if it fails.
-//
-// A server takes a stream that is cut just after the start of a packet for the end of the rows,
-// and reports success. So a request follows the rows, whose answer proves that all arrived.
 func (x *exchange) finishData() error {
-	l := x.link
-	pings := x.answersPings()
-	if err := x.sendEnd(pings); err != nil {
+	if err := x.endOfData(); err != nil {
 		return err
+	}
+	// A server takes a stream that is cut just after the start of a packet for the
+	// end of the rows, and reports success. Only an answer to what follows proves that all arrived.
+	if err := x.link.askIdle(); err != nil {
+		return x.writeFailed(err)
 	}
 	for {
 		p, err := x.next()
@@ -197,37 +197,9 @@ func (x *exchange) finishData() error {
 		x.actsAfter = x.sentBefore // it ran by itself
 		return x.end(errNoHeader, false)
 	}
-	var err error
-	if pings && x.unansweredPings.Load() != 0 {
-		err = l.askIdle()
-	}
-	if err == nil && l.unconfirmed {
-		err = l.awaitIdle()
-	}
-	if err != nil {
+	if err := x.link.awaitIdle(); err != nil {
 		x.hostFailed = conn.Temporary(err)
 		return x.end(fmt.Errorf("the server did not confirm that all rows arrived: %w", err), false)
-	}
-	return nil
-}
-
-// sendEnd sends the end of the rows, and the request. A ping goes before the end,
-// where its answer takes no time of its own. Other servers are asked after it.
-func (x *exchange) sendEnd(ping bool) error {
-	x.rowsEnded = true
-	if ping {
-		if err := x.write(false, x.ping); err != nil {
-			return err
-		}
-	}
-	if err := x.endOfData(); err != nil {
-		return err
-	}
-	if ping {
-		return x.flush()
-	}
-	if err := x.link.askIdle(); err != nil {
-		return x.writeFailed(err)
 	}
 	return nil
 }

@@ -44,26 +44,18 @@ func (in *Insert) pause() {
 
 // signOfLife returns what writes a packet that does not affect the insert, or nil if there is none.
 func (x *exchange) signOfLife() func(*packet.Writer) error {
-	if x.answersPings() {
-		return x.ping
+	if x.link.server.Revision >= packet.RevisionServerSettings && packet.IdleAnswer(x.link.writer.Revision) != packet.KindPong {
+		return func(w *packet.Writer) error {
+			w.Ping()
+			return nil
+		}
 	}
-	// A block without rows will do, but not with a token, which the server extends by each block's number.
+	// Older servers take a Ping for the end of the rows. A block without rows
+	// will do, but not with a token, which the server extends by each block's number.
 	if token, _ := x.conn.Setting(conn.DeduplicationToken, x.sql, x.options.Settings); token != "" {
 		return nil
 	}
 	return func(w *packet.Writer) error { return w.Data("", x.header.Load().Header()) }
-}
-
-// answersPings reports whether the server answers a Ping among an insert's blocks.
-// Older ones take it for the end of the rows.
-func (x *exchange) answersPings() bool {
-	return x.link.server.Revision >= packet.RevisionServerSettings && packet.IdleAnswer(x.link.writer.Revision) != packet.KindPong
-}
-
-func (x *exchange) ping(w *packet.Writer) error {
-	x.unansweredPings.Add(1)
-	w.Ping()
-	return nil
 }
 
 // resume undoes pause.

@@ -141,7 +141,7 @@ func (x *exchange) read(l *listener) (*packet.Packet, error) {
 			x.acknowledged = !x.awaitsHeader()
 			x.noteProfileEvents(l, p.Block)
 		case packet.KindPong:
-			if x.unansweredPings.Add(-1) < 0 {
+			if x.op != conn.OpInsert { // an insert pings while it pauses
 				return p, nil
 			}
 		case packet.KindTableColumns:

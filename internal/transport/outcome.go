@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/chnative/chnative/conn"
-	"github.com/chnative/chnative/internal/packet"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/proto"
 )
@@ -85,8 +84,9 @@ func isAboutStatement(e *proto.ServerError, sql, database string) bool {
 
 // firstBlockRefused reports whether e is about a type in an insert's first block.
 func (x *exchange) firstBlockRefused(e *proto.ServerError) bool {
-	// Older servers acknowledge no block, so only a single one is sure to be the first.
-	first := !x.acknowledged && (x.written == 1 || x.link.reader.Revision >= packet.RevisionInsertEvents)
+	// The driver asks for strict types only if all blocks have the first one's.
+	// Otherwise, of several, only the lack of an answer shows that it was the first.
+	first := !x.acknowledged && (x.written == 1 || x.options.Defaults[StrictTypes] != nil || x.answersBlocks())
 	return first && e.Code == proto.CodeTypeMismatch && strings.HasPrefix(e.Message, "Cannot convert: ") && !raisedAtWork(e)
 }
 
@@ -130,7 +130,7 @@ var lookupCodes = []proto.Code{
 	proto.CodeNoSuchColumn, proto.CodeUnknownFunction, proto.CodeUnknownIdentifier, proto.CodeUnknownTable,
 	proto.CodeUnknownDatabase, proto.CodeUnknownSetting, proto.CodeAccessDenied,
 	proto.CodeTableAlreadyExists, proto.CodeDatabaseAlreadyExists, proto.CodeSyntaxError,
-	codeNotFoundColumn, codeDuplicateColumn, codeColumnCount, codeArgumentCount, codeUnknownType, codeUnknownStorage,
+	CodeNotFoundColumn, codeDuplicateColumn, codeColumnCount, codeArgumentCount, codeUnknownType, codeUnknownStorage,
 }
 
 // provesRefusal reports whether e shows that a statement without blocks did nothing.

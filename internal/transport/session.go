@@ -29,8 +29,11 @@ const (
 
 var watchedSettings = []string{
 	settingTimeZone, settingEscapedDots, settingBinaryOutput, settingBinaryInput, settingReceiveTimeout, settingPollInterval,
-	settingAnalyzer,
+	settingAnalyzer, ProfileEvents,
 }
+
+// ProfileEvents is the setting that, at 0, keeps a server from sending its counters. They are also its answer to each block of an insert.
+const ProfileEvents = "send_profile_events"
 
 // noteSession records what a SET, a USE or a temporary table has done.
 func (c *Conn) noteSession(sql string) {
@@ -106,7 +109,21 @@ func (c *Conn) AnalyzerOff(sql string, settings Settings) bool {
 	if !given {
 		value = c.inForce(settingAnalyzer, sql, settings)
 	}
-	return value == "0" || strings.EqualFold(value, "false")
+	return isOff(value)
+}
+
+func isOff(value string) bool { return value == "0" || strings.EqualFold(value, "false") }
+
+// answersBlocks reports whether the server answers each block of an insert.
+func (x *exchange) answersBlocks() bool {
+	return x.link.reader.Revision >= packet.RevisionInsertEvents && x.options.Defaults[ProfileEvents] == nil &&
+		!isOff(x.conn.inForce(ProfileEvents, x.sql, x.options.Settings))
+}
+
+// KnowsProfileEvents reports whether the server has the setting [ProfileEvents]. One that lacks it would log a warning.
+func (c *Conn) KnowsProfileEvents() bool {
+	server := c.Server()
+	return server != nil && c.Revision() >= packet.RevisionInsertEvents && (server.Major > 25 || server.Major == 25 && server.Minor >= 11)
 }
 
 // seconds returns a watched setting that is a time, but no more than the server's default.
