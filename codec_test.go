@@ -253,6 +253,10 @@ func BenchmarkLogRows(b *testing.B) {
 		lists = must(collect(rowsOf[chnative.Row](file)))
 		perRow(b, len(rows), func() { encodeSlice(logSchema, lists) })
 	})
+	b.Run("EncodeRows", func(b *testing.B) {
+		lists = must(collect(rowsOf[chnative.Row](file)))
+		perRow(b, len(rows), func() { must(0, drain(chnative.Encode(logSchema, seqOf(lists...)))) })
+	})
 	lists = nil
 	b.Run("SliceOfRecords", func(b *testing.B) {
 		must(0, json.Unmarshal(must(json.Marshal(must(collect(rowsOf[chnative.Record](file))))), &records))

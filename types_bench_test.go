@@ -67,6 +67,7 @@ func BenchmarkTypes(b *testing.B) {
 	benchmarkType(b, "Bool", func(i int) bool { return i%2 == 0 })
 	benchmarkType(b, "Int128", func(i int) *big.Int { return big.NewInt(int64(i)) })
 	benchmarkType(b, "Int128", func(i int) int64 { return int64(i) })
+	benchmarkType(b, "Int128", func(i int) string { return fmt.Sprint(i, "00000000000000000000") })
 	benchmarkType(b, "Decimal(18, 4)", price)
 	benchmarkType(b, "Decimal(38, 10)", price)
 	benchmarkType(b, "Decimal(9, 2)", func(i int) float64 { return float64(i) / 100 })

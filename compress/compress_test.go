@@ -45,9 +45,24 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestEverySizeAroundThatOfAStoredFrame(t *testing.T) {
+	text := bytes.Repeat([]byte("columns "), maxStored)
+	for method := LZ4; method < None; method++ {
+		for size := 1; size < maxStored+20; size++ {
+			frames := framed(t, method, text[:size])
+			if got, err := unframed(frames); err != nil || !bytes.Equal(got, text[:size]) {
+				t.Errorf("%v: %d bytes came back as %d (%v)", method, size, len(got), err)
+			}
+			if stored := bytes.HasSuffix(frames, text[:size]); stored != (size <= maxStored) {
+				t.Errorf("%v: %d bytes make a frame of %d", method, size, len(frames))
+			}
+		}
+	}
+}
+
 func TestDamagedFrames(t *testing.T) {
 	for method := LZ4; method <= None; method++ {
-		frame := framed(t, method, bytes.Repeat([]byte("ab"), 100))
+		frame := framed(t, method, bytes.Repeat([]byte("ab"), 300))
 		for i := range frame {
 			if _, err := unframed(frame[:i]); i > 0 && !errors.Is(err, io.ErrUnexpectedEOF) {
 				t.Errorf("%v cut to %d bytes: %v", method, i, err)
@@ -58,7 +73,7 @@ func TestDamagedFrames(t *testing.T) {
 				t.Errorf("%v with byte %d changed: %v", method, i, err)
 			}
 		}
-		for size, want := range map[uint32]string{199: "compress: ", 201: "declares 201", 50 << 20: "compress: ", 1 << 31: "MaxFrameSize"} {
+		for size, want := range map[uint32]string{599: "compress: ", 601: "declares 601", 50 << 20: "compress: ", 1 << 31: "MaxFrameSize"} {
 			binary.LittleEndian.PutUint32(frame[checksumSize+5:], size)
 			if _, err := unframed(sealed(frame)); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%v declaring %d bytes: %v", method, size, err)

@@ -93,6 +93,9 @@ func (r *rows) serve(b *native.Block) (err error) {
 }
 
 func (r *rows) advance() error {
+	if r.reader == nil {
+		return io.EOF
+	}
 	for !r.reader.Next() {
 		if r.result == nil {
 			return io.EOF
@@ -129,10 +132,13 @@ func (r *rows) Close() error {
 	r.stopServing()
 	r.reader.Release()
 	r.reader = nil
-	if r.result == nil {
+	result := r.result
+	r.result = nil
+	r.extras = nil
+	if result == nil {
 		return nil
 	}
-	return r.result.Close()
+	return result.Close()
 }
 
 func (r *rows) HasNextResultSet() bool { return r.result != nil || len(r.extras) > 0 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
+	"net/netip"
 	"runtime"
 	"slices"
 	"strings"
@@ -252,6 +253,11 @@ func TestValuesThatWaitAreCheckedAtOnce(t *testing.T) {
 	}
 	for _, typ := range []string{"Decimal(9, 2)", "Decimal(18, 2)", "Decimal(38, 2)", "Int64"} {
 		takesAsASliceDoes(t, typ, decimals...)
+	}
+	takesAsASliceDoes(t, "FixedString(2)", "", "ab", "abc", "a")
+	for _, typ := range []string{"IPv4", "IPv6", "FixedString(16)"} {
+		takesAsASliceDoes(t, typ, netip.Addr{}, netip.MustParseAddr("1.2.3.4"), netip.MustParseAddr("::ffff:1.2.3.4"),
+			netip.MustParseAddr("::1"), netip.MustParseAddr("fe80::1%eth0"))
 	}
 	takesAsASliceDoes(t, "Int8", -129, -128, 127, 128)
 	takesAsASliceDoes(t, "Enum8('a' = 1)", "a", "b", "a")

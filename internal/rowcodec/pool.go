@@ -16,8 +16,6 @@ type blockPool struct {
 	sparse bool
 	mu     sync.Mutex
 	blocks []weak.Pointer[native.Block]
-	// lent is the block that was taken last. Making its pointer again would cost a lock of the runtime's.
-	lent weak.Pointer[native.Block]
 }
 
 const maxPooledBlocks = 256
@@ -34,13 +32,9 @@ func (p *blockPool) put(b *native.Block) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.blocks) == maxPooledBlocks {
-		return
+	if len(p.blocks) < maxPooledBlocks {
+		p.blocks = append(p.blocks, weak.Make(b))
 	}
-	if p.lent.Value() != b {
-		p.lent = weak.Make(b)
-	}
-	p.blocks = append(p.blocks, p.lent)
 }
 
 // get returns an empty block. A new one has room for as much as model, if any, holds.
@@ -62,8 +56,7 @@ func (p *blockPool) pop() (b *native.Block) {
 	defer p.mu.Unlock()
 	for b == nil && len(p.blocks) > 0 {
 		last := len(p.blocks) - 1
-		p.lent = p.blocks[last]
-		b = p.lent.Value()
+		b = p.blocks[last].Value()
 		p.blocks = p.blocks[:last]
 	}
 	return b

@@ -3,7 +3,6 @@ package valuetext
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	"math"
 	"math/bits"
 	"net/netip"
@@ -160,11 +159,11 @@ func AppendRFC3339(out []byte, t time.Time) []byte {
 
 // AppendUUID appends a UUID, given as its two little-endian halves.
 func AppendUUID(out, cell []byte) []byte {
-	const size = 36
+	const size, digits = 36, "0123456789abcdef"
 	out = wire.Extend(out, size)
 	text := (*[size]byte)(out[len(out)-size:])
 	for i, b := range (*[16]byte)(cell) {
-		*(*[2]byte)(text[uuidPlaces[i]:]) = hexPairs[b]
+		*(*[2]byte)(text[uuidPlaces[i]:]) = [2]byte{digits[b>>4], digits[b&15]}
 	}
 	text[8], text[13], text[18], text[23] = '-', '-', '-', '-'
 	return out
@@ -172,13 +171,6 @@ func AppendUUID(out, cell []byte) []byte {
 
 // uuidPlaces says where in a UUID's text each byte of its cell goes.
 var uuidPlaces = [16]uint8{16, 14, 11, 9, 6, 4, 2, 0, 34, 32, 30, 28, 26, 24, 21, 19}
-
-var hexPairs = func() (pairs [256][2]byte) {
-	for b := range pairs {
-		hex.Encode(pairs[b][:], []byte{byte(b)})
-	}
-	return pairs
-}()
 
 // Addr returns the value of an IPv4 or IPv6, told apart by their size.
 func Addr(cell []byte) netip.Addr {

@@ -53,6 +53,9 @@ func survey(values mem.Values[string]) (size int, firstBytes byte) {
 }
 
 // CutStrings divides a copy of a String column's data, which started at base.
+// Inlined, its loop would run out of registers and take twice as long.
+//
+//go:noinline
 func CutStrings[S string | []byte](out mem.Values[S], slab S, base int, ends []int) {
 	start := 0
 	for i, end := range ends {

@@ -248,6 +248,10 @@ func (r *Reader) Byte() byte {
 
 // Uint reads a little-endian number of width bytes, at most eight.
 func (r *Reader) Uint(width int) (v uint64) {
+	if b := r.Buffered(); len(b) >= 8 {
+		r.pos += width
+		return binary.LittleEndian.Uint64(b) & (1<<(8*width) - 1)
+	}
 	for i := range width {
 		v |= uint64(r.Byte()) << (8 * i)
 	}
@@ -259,6 +263,10 @@ func (r *Reader) Uint(width int) (v uint64) {
 
 // Uvarint reads a VarUInt.
 func (r *Reader) Uvarint() (v uint64) {
+	if r.pos < len(r.data) && r.data[r.pos] < 0x80 {
+		r.pos++
+		return uint64(r.data[r.pos-1])
+	}
 	for i := range binary.MaxVarintLen64 {
 		b := r.Byte()
 		if r.err != nil || i == binary.MaxVarintLen64-1 && b > 1 {
