@@ -26,20 +26,13 @@ type boxedPlan struct {
 	// inRuns says that encode may be given copies of many values.
 	inRuns bool
 	// canWait says that every value encodes, and cannot change.
-	canWait, isString bool
+	canWait bool
 }
 
-// CanWait reports whether *value is sure to encode, and to the same if that is done later. It
-// knows only the Go type that e has encoded last. It also returns the length of a string.
-func (e *AnyEncoder) CanWait(value *any) (length int, ok bool) {
-	plan := e.last
-	if plan == nil || !plan.canWait || !plan.goType.Holds(*value) {
-		return 0, false
-	}
-	if plan.isString {
-		length = len(*mem.At[string](mem.Unbox(plan.goType, value), 0))
-	}
-	return length, true
+// CanWait reports whether value is sure to encode, and to the same if that is done
+// later. It knows only the Go type that e has encoded last.
+func (e *AnyEncoder) CanWait(value any) bool {
+	return e.last != nil && e.last.canWait && e.last.goType.Holds(value)
 }
 
 // Encode appends *value to c. After an error, a [*CellError], the caller
@@ -77,8 +70,9 @@ func boxedPlanFor(t *native.Type, g reflect.Type) (*boxedPlan, error) {
 			return nil, 0, err
 		}
 		plan := &boxedPlan{goType: mem.TypeOf(g), encode: guardBoxed(g, values), inRuns: !values.CallsUser}
-		plan.canWait = plan.goType.Flat() && !values.CanFail && !values.CallsUser
-		plan.isString = g.Kind() == reflect.String
+		// Whoever lets a string wait must count its length, which takes a type assertion.
+		namedString := g.Kind() == reflect.String && g != reflect.TypeFor[string]()
+		plan.canWait = plan.goType.Flat() && !values.CanFail && !values.CallsUser && !namedString
 		return plan, PlanSize(t), nil
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"github.com/chnative/chnative/internal/mem"
 )
 
-// maxWaitingRows is how many Rows wait to be encoded together.
-const maxWaitingRows = 128
+// maxRecentValues is about how many values of Rows wait to be encoded together.
+const maxRecentValues = 2048
 
 // A rowAdder adds Rows. As in a [structAdder], a value waits for those of later
 // rows if it can. Here that depends on each value's own Go type.
@@ -18,14 +18,15 @@ type rowAdder struct {
 	order  rowOrder
 
 	columns []rowColumn
-	// first is the row of the block at which the columns' waiting values start.
-	first int
+	// recent has the values of the block's rows from first on. Those wait that their column lacks.
+	recent []any
+	first  int
 }
 
 type rowColumn struct {
 	encoder convert.AnyEncoder
-	// waiting has a place for each row, of which those count that the block's column lacks.
-	waiting *[maxWaitingRows]any
+	// behind says that values may be waiting.
+	behind bool
 	// leastBytes is what a value adds to the size besides its length. It is 0 for a column of fixed width.
 	leastBytes int
 }
@@ -67,15 +68,13 @@ func (a *rowAdder) add() error {
 	waitingBytes, grown := 0, false
 	for i := range values {
 		c := &a.columns[i]
-		if length, ok := c.encoder.CanWait(&values[i]); ok {
-			if c.waiting == nil {
-				c.waiting = new([maxWaitingRows]any)
-			}
-			c.waiting[a.rows-a.first] = values[i]
-			waitingBytes += c.leastBytes + length
+		if c.encoder.CanWait(values[i]) {
+			text, _ := values[i].(string)
+			waitingBytes += c.leastBytes + len(text)
+			c.behind = true
 			continue
 		}
-		if c.waiting != nil {
+		if c.behind {
 			a.encodeWaiting(i)
 		}
 		grown = grown || c.leastBytes > 0
@@ -85,9 +84,10 @@ func (a *rowAdder) add() error {
 			}
 		}
 	}
+	a.recent = append(a.recent, values...)
 	a.rows++
 	a.extraBytes += waitingBytes
-	if a.rows-a.first == maxWaitingRows {
+	if len(a.recent) >= maxRecentValues {
 		a.flush()
 	} else if grown {
 		a.remeasure()
@@ -98,17 +98,20 @@ func (a *rowAdder) add() error {
 // encodeWaiting brings column i up to the number of rows.
 func (a *rowAdder) encodeWaiting(i int) {
 	if encoded := a.block.Fields[i].Column.Len(); encoded < a.rows {
-		a.appendSure(i, mem.Over(anyType, a.columns[i].waiting[encoded-a.first:a.rows-a.first]))
+		width := len(a.columns)
+		a.appendSure(i, mem.Over(anyType, a.recent[(encoded-a.first)*width:]).Column(i, width))
 	}
+	a.columns[i].behind = false
 }
 
 func (a *rowAdder) flush() {
 	for i := range a.columns {
-		if waiting := a.columns[i].waiting; waiting != nil {
+		if a.columns[i].behind {
 			a.encodeWaiting(i)
-			clear(waiting[:])
 		}
 	}
+	clear(a.recent)
+	a.recent = a.recent[:0]
 	a.first = a.rows
 	*a.names = nil
 	*a.values = nil

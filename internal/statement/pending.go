@@ -37,7 +37,8 @@ type pendingWrite struct {
 	// source is the last statement whose arguments were just a row for batch, under sourceCtx.
 	source    *Statement
 	sourceCtx context.Context
-	width     int
+	// types has, for each of its arguments, the last type that was seen to be a plain value, or nil.
+	types []*mem.Type
 }
 
 // Add checks and copies the rows of a statement that [Statement.HasRows], and returns how many they are.
@@ -72,11 +73,28 @@ func (p *Pending) Add(ctx context.Context, c *transport.Conn, s *Statement, give
 // of the last, and only a row for arguments. That spares a look at the SQL and the options.
 func (p *Pending) repeated(ctx context.Context, s *Statement, row []any) *pendingWrite {
 	for _, w := range slices.Backward(p.writes) {
-		if w.source == s && mem.SameBox(w.sourceCtx, ctx) && len(row) == w.width && arePlain(row) {
+		if w.source == s && mem.SameBox(w.sourceCtx, ctx) && w.takesAsRow(row) {
 			return w
 		}
 	}
 	return nil
+}
+
+// takesAsRow reports whether args are as many plain values as w's source takes.
+func (w *pendingWrite) takesAsRow(args []any) bool {
+	if len(args) != len(w.types) {
+		return false
+	}
+	for i, arg := range args {
+		if t := w.types[i]; arg == nil || t != nil && t.Holds(arg) {
+			continue
+		}
+		if !arePlain(args[i : i+1]) {
+			return false
+		}
+		w.types[i] = mem.TypeOf(reflect.TypeOf(arg))
+	}
+	return true
 }
 
 func arePlain(args []any) bool {
@@ -132,7 +150,7 @@ func (p *Pending) addBlocks(b *binder, given []any) (int, error) {
 	if len(rows) == 1 && arePlain(given) && b.argsAreRow(given) {
 		w.source = b.Statement
 		w.sourceCtx = b.ctx
-		w.width = len(given)
+		w.types = make([]*mem.Type, len(given))
 	}
 	return len(rows), nil
 }
