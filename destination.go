@@ -102,5 +102,8 @@ func layoutOf(columns []Column, clients *insert.Layout) (*insert.Layout, error) 
 }
 
 func (d *destination) InsertBlocks(ctx context.Context, blocks iter.Seq2[*native.Block, error], expect *insert.Expect) error {
+	if isOwn(d.querier) {
+		blocks = insert.Trusted(blocks)
+	}
 	return d.querier.InsertBlocks(ctx, d.table, blocks, append(d.given, expect)...)
 }

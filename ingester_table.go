@@ -12,7 +12,6 @@ import (
 	"github.com/chnative/chnative/internal/insert"
 	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/transport"
-	"github.com/chnative/chnative/internal/trust"
 	"github.com/chnative/chnative/native"
 )
 
@@ -112,9 +111,7 @@ func (e *ingestEncoder[T]) addRow(value T) error {
 func (e *ingestEncoder[T]) take() (delivery.Encoded, *native.Block) {
 	oneTrip := !e.NeedsFreshHeader()
 	block := e.Take()
-	trimmed := rowcodec.Trim(block)[0]
-	trust.Block(trimmed)
-	return delivery.Encoded{Block: trimmed, Description: e.description, OneTrip: oneTrip}, block
+	return delivery.Encoded{Block: rowcodec.Trim(block)[0], Description: e.description, OneTrip: oneTrip}, block
 }
 
 // encodeAgain returns b's [delivery.Batch.Encode]. A submission that no longer

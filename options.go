@@ -89,6 +89,7 @@ func rowsCallback[T any](o *transport.Options, want int, f func([]T)) func(*nati
 	return func(block *native.Block) error {
 		// By now o has the options that came later.
 		all := collector[T]{decoder: rowcodec.NewDecoder[T](transport.Value[rowcodec.Options](o))}
+		defer all.decoder.Release()
 		if err := all.add(block, block.Rows()); err != nil {
 			return fmt.Errorf("totals or extremes: %w", err)
 		}

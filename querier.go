@@ -31,6 +31,15 @@ type Querier interface {
 	Describe(ctx context.Context, table string, options ...Option) (*Table, error)
 }
 
+// isOwn reports whether nothing of the user's stands between q and a connection.
+func isOwn(q Querier) bool {
+	switch q.(type) {
+	case *Client, *Conn:
+		return true
+	}
+	return false
+}
+
 // A Table is what [Client.Describe] says of a table.
 type Table struct {
 	Columns []Column

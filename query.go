@@ -24,8 +24,7 @@ func Query[T any](ctx context.Context, q Querier, sql string, args ...any) iter.
 // resultOf returns the blocks of a query. Those that this package did not read itself are checked.
 func resultOf(ctx context.Context, q Querier, sql string, args []any) iter.Seq2[*native.Block, error] {
 	blocks := q.Blocks(ctx, sql, args...)
-	switch q.(type) {
-	case *Client, *Conn:
+	if isOwn(q) {
 		return blocks
 	}
 	return checked(blocks)

@@ -2,7 +2,6 @@ package chnative
 
 import (
 	"context"
-	"maps"
 
 	"github.com/chnative/chnative/internal/statement"
 )
@@ -36,7 +35,7 @@ type ResolvedOptions struct {
 func ResolveOptions(ctx context.Context, options ...Option) (ResolvedOptions, error) {
 	o, err := statement.Options(ctx, options)
 	return ResolvedOptions{
-		Settings:          maps.Clone(o.Settings),
+		Settings:          o.Settings,
 		QueryID:           o.QueryID,
 		BatchID:           o.BatchID,
 		HasExternalTables: len(o.External) > 0,

@@ -22,7 +22,7 @@ func TestAllocations(t *testing.T) {
 		"a one-row query": {30, func() error {
 			return errorOf(chnative.QueryOne[cell[string]](e.ctx, e.client, "SELECT ? AS id, 'a' AS v", 1))
 		}},
-		"a one-row insert": {50, func() error { return chnative.Insert(e.ctx, e.client, table, many[:1]) }},
+		"a one-row insert": {55, func() error { return chnative.Insert(e.ctx, e.client, table, many[:1]) }},
 		"a large query":    {rows / 100, func() error { return errorOf(chnative.QueryAll[cell[string]](e.ctx, e.client, query)) }},
 		"a large insert":   {rows / 100, func() error { return chnative.Insert(e.ctx, e.client, table, many) }},
 		"a large scan": {rows / 20, func() error {

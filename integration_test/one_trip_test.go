@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"github.com/chnative/chnative"
 	"github.com/chnative/chnative/chtest"
 	"github.com/chnative/chnative/conn"
+	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
 )
 
@@ -81,6 +83,52 @@ func TestInsertsWorkWhateverAProfileSaysOfTheirSettings(t *testing.T) {
 			e.holds("SELECT count() FROM "+enums, "2")
 		})
 	}
+}
+
+func TestAProfileThatLocksTheCountersCostsTripsOnlyOnce(t *testing.T) {
+	t.Parallel()
+	user := chtest.User{Name: "counting", Password: "p", Profile: "<constraints><send_profile_events><readonly/></send_profile_events></constraints>"}
+	e, trips := envOn(t, privateServer(t, chtest.Config{Users: []chtest.User{user}})).counted(func(c *chnative.Config) {
+		oneConnection(c)
+		c.User, c.Password = user.Name, user.Password
+	})
+	table := e.table("v UInt16")
+	inserts := 0
+	insert := func() {
+		check(t, chnative.Insert(e.ctx, e.client, table, []struct{ V int }{{300}}))
+		inserts++
+	}
+	insert()
+	trips.takes(t, 1, "the second insert", insert)
+	e.holds("SELECT count() FROM "+table, fmt.Sprint(inserts))
+}
+
+// An appender is a Querier that adds a block to each insert.
+type appender struct {
+	chnative.Querier
+	block *native.Block
+}
+
+func (a appender) InsertBlocks(ctx context.Context, table string, blocks iter.Seq2[*native.Block, error], options ...chnative.Option) error {
+	return a.Querier.InsertBlocks(ctx, table, func(yield func(*native.Block, error) bool) {
+		for block, err := range blocks {
+			if !yield(block, err) {
+				return
+			}
+		}
+		yield(a.block, nil)
+	}, options...)
+}
+
+func TestAWrappersBlockOfOtherTypesNeverRepeatsTheRows(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t)
+	table := e.tableWith("n UInt64", "MergeTree ORDER BY n")
+	q := appender{e.client, e.blockFrom("SELECT toUInt8(2) AS n")}
+	err := chnative.Insert(e.ctx, q, table, []struct{ N int }{{1}},
+		chnative.Settings{"min_insert_block_size_rows": 0, "min_insert_block_size_bytes": 0, "async_insert": 0})
+	fails(t, err, "in a later one")
+	e.holds("SELECT count() <= 1 FROM "+table, "1")
 }
 
 // Two tables keep trading names while writers insert values that only one of them holds.
@@ -182,7 +230,7 @@ func TestASmallInsertGetsCountersOnlyIfTheyAreWanted(t *testing.T) {
 	for _, structure := range []string{"v String", "v Enum8('a' = 1)"} {
 		table := e.table(structure)
 		replySize := func(options ...chnative.Option) int64 {
-			check(t, chnative.Insert(e.ctx, e.client, table, []string{"a"}, options...))
+			check(t, chnative.Insert(e.ctx, e.client, table, []struct{ V string }{{"a"}}, options...))
 			return reply.bytes.Load()
 		}
 		quiet := replySize()

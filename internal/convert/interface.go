@@ -70,11 +70,15 @@ func boxedPlanFor(t *native.Type, g reflect.Type) (*boxedPlan, error) {
 			return nil, 0, err
 		}
 		plan := &boxedPlan{goType: mem.TypeOf(g), encode: guardBoxed(g, values), inRuns: !values.CallsUser}
-		// Whoever lets a string wait must count its length, which takes a type assertion.
-		namedString := g.Kind() == reflect.String && g != reflect.TypeFor[string]()
-		plan.canWait = plan.goType.Flat() && !values.CanFail && !values.CallsUser && !namedString
+		plan.canWait = plan.goType.Flat() && !values.CanFail && !values.CallsUser && hasEvidentSize(g)
 		return plan, PlanSize(t), nil
 	})
+}
+
+// hasEvidentSize reports whether a flat value is small, or else a string, whose length takes only a type assertion.
+func hasEvidentSize(g reflect.Type) bool {
+	const smallBytes = 32
+	return g == reflect.TypeFor[string]() || g.Kind() != reflect.String && g.Size() <= smallBytes
 }
 
 // guardBoxed protects a value in an interface. It may contain itself, and a

@@ -52,7 +52,7 @@ type State struct {
 
 // StartBlock readies s for the values of b, and forgets the previous block.
 func (s *State) StartBlock(b *native.Block) {
-	s.EndBlock()
+	clear(s.dictionaries)
 	if zone := &s.printer.Zone; zone.Location == nil || zone.Name != b.TimeZone {
 		*zone = valuetext.LoadZone(b.TimeZone)
 	}
@@ -63,8 +63,11 @@ func (s *State) StartBlock(b *native.Block) {
 	s.printer.Location = b.Location
 }
 
-// EndBlock forgets the current block.
-func (s *State) EndBlock() { clear(s.dictionaries) }
+// Reset makes s as good as new, even after a panic. It keeps only what is small and has no value in it.
+func (s *State) Reset() {
+	clear(s.dictionaries)
+	*s = State{dictionaries: s.dictionaries, printer: valuetext.Printer{Zone: s.printer.Zone}}
+}
 
 // assumeNotBool notes cells of a UInt8 that a Bool would not take.
 func (s *State) assumeNotBool(cells []byte) {

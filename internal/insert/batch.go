@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/chnative/chnative/internal/rowcodec"
-	"github.com/chnative/chnative/internal/trust"
 	"github.com/chnative/chnative/native"
 )
 
@@ -173,12 +172,13 @@ func (b *Batch[T]) Send(ctx context.Context) error {
 		expect = &Expect{Description: b.described, OneTrip: true}
 	}
 	expect.Several = len(blocks) > 1
-	expect.small = !expect.Several
+	expect.mayDropCounters = !expect.Several
 	err := b.destination.InsertBlocks(ctx, source, expect)
 	if isStale(err) {
 		err = b.sendToChanged(ctx, source)
 	}
 	if err == nil && !b.mixed {
+		// The encoder is done with its own block too. Take would make it another.
 		b.encoder.Recycle(append(b.full, b.encoder.Block())...)
 	}
 	return err
@@ -209,7 +209,6 @@ func (b *Batch[T]) sendToChanged(ctx context.Context, source iter.Seq2[*native.B
 func sequenceOf(blocks []*native.Block) iter.Seq2[*native.Block, error] {
 	return func(yield func(*native.Block, error) bool) {
 		for _, block := range blocks {
-			trust.Block(block)
 			if !yield(block, nil) {
 				return
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/transport"
+	"github.com/chnative/chnative/internal/trust"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
 )
@@ -31,7 +32,20 @@ func (d *connDestination) InsertBlocks(ctx context.Context, blocks iter.Seq2[*na
 	options := d.options
 	expect.Apply(&options)
 	lease := func() (*transport.Conn, func(), error) { return d.conn, nil, nil }
-	return Send(ctx, lease, d.statement, blocks, options)
+	return Send(ctx, lease, d.statement, Trusted(blocks), options)
+}
+
+// Trusted yields an encoder's blocks, which need no check before they are written.
+// They must go straight to a connection, since others could change them.
+func Trusted(blocks iter.Seq2[*native.Block, error]) iter.Seq2[*native.Block, error] {
+	return func(yield func(*native.Block, error) bool) {
+		blocks(func(block *native.Block, err error) bool {
+			if err == nil {
+				trust.Block(block)
+			}
+			return yield(block, err)
+		})
+	}
 }
 
 // DescribeInsert returns the columns that a statement takes: those that it

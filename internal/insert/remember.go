@@ -34,7 +34,10 @@ var (
 
 func (s *sighting) renew() { s.at.Store(int64(time.Since(processStart))) }
 
-func (s *sighting) age() time.Duration { return time.Since(processStart) - time.Duration(s.at.Load()) }
+func (s *sighting) age() time.Duration {
+	at := s.at.Load() // before the clock is read, or another insert could make the age negative
+	return time.Since(processStart) - time.Duration(at)
+}
 
 // A memory is the place of one table in sightings. The zero memory keeps nothing.
 type memory struct {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/chnative/chnative/internal/rowcodec"
 	"github.com/chnative/chnative/internal/transport"
-	"github.com/chnative/chnative/internal/trust"
 	"github.com/chnative/chnative/native"
 )
 
@@ -36,9 +35,9 @@ type Expect struct {
 	OneTrip bool
 	// Several says that there is more than one.
 	Several bool
-	// small says that there is only one, and that it is sent again without a
-	// Description if the server refuses a setting. It is set as OneTrip is.
-	small bool
+	// mayDropCounters says that there is only one, and that it is sent again without
+	// a Description if the server refuses a setting. It is set as OneTrip is.
+	mayDropCounters bool
 	// sameColumns says that the table must also have no other columns, and no other order.
 	sameColumns bool
 }
@@ -107,10 +106,9 @@ func sendEncoded(ctx context.Context, d Destination, encoded *rowcodec.Encoded, 
 	rows := encoded.Rows()
 	err := d.InsertBlocks(ctx, func(yield func(*native.Block, error) bool) {
 		for block, err := range encoded.Blocks() {
-			if err == nil {
-				trust.Block(block)
-				expect.small = block.Rows() == rows
-				expect.OneTrip = expect.small && !encoded.NeedsFreshHeader()
+			if err == nil && block.Rows() == rows {
+				expect.mayDropCounters = true
+				expect.OneTrip = !encoded.NeedsFreshHeader()
 			}
 			if !yield(block, err) {
 				return
@@ -162,7 +160,6 @@ func Seq[T any](ctx context.Context, d Destination, rows iter.Seq2[T, error], re
 				yield(nil, err)
 				return
 			}
-			trust.Block(block)
 			if !yield(block, nil) {
 				return
 			}

@@ -73,6 +73,8 @@ type sender struct {
 
 	// header has the names and types that each block must have, or be cast to without loss.
 	header *native.Block
+	// exactTypes says that the server casts nothing.
+	exactTypes bool
 	// mayLack has the names of the columns in which rows may be without a value.
 	mayLack map[string]bool
 	// input is set if the blocks go through input().
@@ -156,6 +158,7 @@ func (s *sender) start(ctx context.Context, lease Lease, first *native.Block) (e
 		return err
 	}
 	if oneTrip {
+		s.exactTypes = true
 		s.expectColumns(&native.Block{Fields: slices.Clone(first.Fields)}, first)
 		return nil
 	}
@@ -172,7 +175,7 @@ func (s *sender) start(ctx context.Context, lease Lease, first *native.Block) (e
 
 // addedSettings returns those that go with a plain INSERT, unless the user has set them.
 func (s *sender) addedSettings(oneTrip bool) transport.Settings {
-	quiet := s.expect.description() != nil && s.expect.small && s.options.OnProfileEvent == nil && s.conn.KnowsProfileEvents()
+	quiet := s.expect.description() != nil && s.expect.mayDropCounters && s.options.OnProfileEvent == nil && s.conn.CanDropCounters()
 	switch {
 	case oneTrip && quiet:
 		return strictTypesNoCounters
@@ -223,7 +226,7 @@ func (s *sender) serverChecksTypes(ctx context.Context, sql string) (bool, error
 		}
 	}
 	if s.expect.Several {
-		// Only these servers show that it was the first block that they refused.
+		// Only these servers can confirm, by their answers, that it is the first block that they refuse.
 		return s.conn.Revision() >= packet.RevisionInsertEvents, nil
 	}
 	return s.conn.Revision() >= minOneTripRevision, nil
@@ -345,6 +348,9 @@ func (s *sender) conform(block *native.Block) (*native.Block, error) {
 		to := want.Column.Type()
 		if nullable, ok := f.Column.(*native.NullableColumn); ok && !to.Nullable() && !slices.Contains(nullable.Nulls, 1) {
 			f.Column = nullable.Values
+		}
+		if s.exactTypes && !schema.SameType(f.Column.Type(), to) {
+			return nil, fmt.Errorf("column %q is %.200v in the first block, and %.200v in a later one", want.Name, to, f.Column.Type())
 		}
 		if !lossless(f.Column.Type(), to) {
 			return nil, fmt.Errorf("column %q is %.200v in the table, which cannot hold every value of %.200v: cast it at the source, or insert Go values",

@@ -20,7 +20,7 @@ const (
 // The revisions that changed what a client can do.
 const (
 	RevisionTextSettings   = 54429 // a query can carry settings
-	RevisionInsertEvents   = 54456 // the server answers each block of an insert
+	RevisionInsertEvents   = 54456 // the server answers each block of an insert with its counters
 	RevisionSessionZone    = 54464 // the server has the setting session_timezone
 	RevisionReadOnlyStatus = 54467 // a table's status says whether it is read-only
 	RevisionServerSettings = 54474 // the server's Hello has the profile's settings

@@ -139,9 +139,9 @@ func NewDecoder[T any](options Options) *Decoder[T] {
 	return &Decoder[T]{options: options, pool: pool, rowType: rowType, form: formOf(rowType)}
 }
 
-// Release ends the use of d, which keeps nothing of the blocks or the rows. It must not follow a panic.
+// Release ends the use of d, which keeps nothing of the blocks or the rows.
 func (d *Decoder[T]) Release() {
-	d.state.EndBlock()
+	d.state.Reset()
 	d.block = nil
 	d.next = 0
 	d.before = 0

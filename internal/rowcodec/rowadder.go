@@ -31,6 +31,12 @@ type rowColumn struct {
 	leastBytes int
 }
 
+// sizeOf returns what a value that waits adds to the size.
+func (c *rowColumn) sizeOf(value any) int {
+	text, _ := value.(string)
+	return c.leastBytes + len(text)
+}
+
 func newRowAdder(b *rowBuilder, window mem.Cursor) (adder, error) {
 	names, values := rowFields(window)
 	a := &rowAdder{rowBuilder: b, names: names.At(0), values: values.At(0)}
@@ -69,13 +75,12 @@ func (a *rowAdder) add() error {
 	for i := range values {
 		c := &a.columns[i]
 		if c.encoder.CanWait(values[i]) {
-			text, _ := values[i].(string)
-			waitingBytes += c.leastBytes + len(text)
+			waitingBytes += c.sizeOf(values[i])
 			c.behind = true
 			continue
 		}
 		if c.behind {
-			a.encodeWaiting(i)
+			a.catchUp(i)
 		}
 		grown = grown || c.leastBytes > 0
 		if err := c.encoder.Encode(&a.state, a.block.Fields[i].Column, &values[i]); err != nil {
@@ -95,13 +100,23 @@ func (a *rowAdder) add() error {
 	return nil
 }
 
-// encodeWaiting brings column i up to the number of rows.
-func (a *rowAdder) encodeWaiting(i int) {
-	if encoded := a.block.Fields[i].Column.Len(); encoded < a.rows {
-		width := len(a.columns)
-		a.appendSure(i, mem.Over(anyType, a.recent[(encoded-a.first)*width:]).Column(i, width))
+// catchUp brings column i up to the number of rows, while the others stay behind.
+func (a *rowAdder) catchUp(i int) {
+	values := mem.View[any](a.encodeWaiting(i))
+	for n := range values.Len() {
+		a.extraBytes -= a.columns[i].sizeOf(*values.At(n))
 	}
+	a.remeasure()
+}
+
+// encodeWaiting encodes and returns the values that column i lacks.
+func (a *rowAdder) encodeWaiting(i int) mem.Cursor {
+	width := len(a.columns)
+	encoded := a.block.Fields[i].Column.Len() - a.first
+	values := mem.Over(anyType, a.recent[encoded*width:]).Column(i, width)
+	a.appendSure(i, values)
 	a.columns[i].behind = false
+	return values
 }
 
 func (a *rowAdder) flush() {

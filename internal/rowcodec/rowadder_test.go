@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -50,5 +51,21 @@ func TestRowsAddedOneByOneEqualTheirSlice(t *testing.T) {
 			}
 		}
 		expect(t, show(e.Block()), outcome(EncodeSlice(target, kept)))
+	}
+}
+
+func TestTheSizeOfRowsCountsEachValueOnce(t *testing.T) {
+	long := strings.Repeat("x", 1000)
+	for structure, values := range map[string][]any{
+		"v Nullable(String)": {long, long, nil},
+		"v Array(UInt8)":     {[1000]byte{}},
+	} {
+		e := must(NewEncoder[Row](table(structure)))
+		for i := range 100 {
+			must(0, e.Add(&Row{Values: []any{values[i%len(values)]}}))
+		}
+		if got, want := e.Size(), e.Block().Size(); got < want*9/10 || got > want*11/10 {
+			t.Errorf("%s: the size is %d, and the block's %d", structure, got, want)
+		}
 	}
 }

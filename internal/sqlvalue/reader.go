@@ -67,8 +67,8 @@ func (r *Reader) Release() {
 	r.before = 0
 	r.dest = nil
 	clear(r.windows)
-	r.state.EndBlock()
-	r.scanState.EndBlock()
+	r.state.Reset()
+	r.scanState.Reset()
 	idleReaders.Put(r)
 }
 

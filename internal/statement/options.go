@@ -3,6 +3,7 @@ package statement
 import (
 	"context"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/chnative/chnative/internal/transport"
@@ -38,15 +39,16 @@ func isA[T any](arg any) bool {
 	return ok
 }
 
-// Options is Split for a call that takes only options. The result may share their maps.
+// Options is Split for a call that takes only options.
 func Options(ctx context.Context, list []transport.Option) (transport.Options, error) {
 	options, err := transport.OptionsFrom(ctx)
-	if len(list) == 0 {
-		return options, err
+	if len(list) > 0 {
+		applied := options // as in Split
+		for _, option := range list {
+			option.Apply(&applied)
+		}
+		options = applied
 	}
-	applied := options // as in Split
-	for _, option := range list {
-		option.Apply(&applied)
-	}
-	return applied, err
+	options.Settings = maps.Clone(options.Settings) // the caller may change its map while an insert runs
+	return options, err
 }

@@ -31,6 +31,8 @@ type Dialer struct {
 	// id and changes are those of [Conn.Scope].
 	id      uint64
 	changes atomic.Uint64
+	// countersLocked says that a server has refused the setting [ProfileEvents].
+	countersLocked atomic.Bool
 
 	lifetime context.Context
 	end      context.CancelFunc

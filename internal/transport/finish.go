@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/chnative/chnative/internal/packet"
@@ -114,6 +115,9 @@ func (x *exchange) explain(err error, interrupted bool) error {
 	switch {
 	case exception != nil:
 		exception.QueryID = x.id
+		if exception.Code == proto.CodeSettingConstraint && strings.Contains(exception.Message, ProfileEvents) {
+			d.countersLocked.Store(true)
+		}
 		x.hostFailed = d.noteException(h, exception, x.sql)
 	case interrupted:
 		err = contextError(x.ctx)

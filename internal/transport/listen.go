@@ -12,7 +12,7 @@ import (
 	"github.com/chnative/chnative/proto"
 )
 
-// A listener reads while the exchange writes. The server answers every block,
+// A listener reads while the exchange writes. The server may answer every block,
 // and both sides would block for ever if nobody read those answers.
 type listener struct {
 	// header is closed once an insert's header has come, and done once another packet has.

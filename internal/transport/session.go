@@ -120,10 +120,14 @@ func (x *exchange) answersBlocks() bool {
 		!isOff(x.conn.inForce(ProfileEvents, x.sql, x.options.Settings))
 }
 
-// KnowsProfileEvents reports whether the server has the setting [ProfileEvents]. One that lacks it would log a warning.
-func (c *Conn) KnowsProfileEvents() bool {
+// CanDropCounters reports whether the server has the setting [ProfileEvents], and has never
+// refused it. One that lacks it would log a warning.
+func (c *Conn) CanDropCounters() bool {
 	server := c.Server()
-	return server != nil && c.Revision() >= packet.RevisionInsertEvents && (server.Major > 25 || server.Major == 25 && server.Minor >= 11)
+	if server == nil || c.Revision() < packet.RevisionInsertEvents || c.dialer.countersLocked.Load() {
+		return false
+	}
+	return server.Major > 25 || server.Major == 25 && server.Minor >= 11
 }
 
 // seconds returns a watched setting that is a time, but no more than the server's default.
