@@ -1,5 +1,5 @@
-// Package trust lets the module's own encoders tell package native that a block
-// is well formed, which no program can.
+// Package trust lets an insert tell package native that an encoder's block is
+// well formed. It is internal, so that no program can claim that of its own.
 package trust
 
 // Block takes a *native.Block. Its values are then not checked again before they
