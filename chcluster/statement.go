@@ -109,7 +109,7 @@ func sameColumns(a, b *native.Block) bool {
 }
 
 // lostShardCodes are how a server reports that its own connection to a shard broke.
-var lostShardCodes = []proto.Code{codeUnexpectedEndOfFile, codeReadAfterEOF, codePocoException}
+var lostShardCodes = []proto.Code{codeUnexpectedEndOfFile, codeReadAfterEOF, proto.CodeNetworkError, codePocoException}
 
 func isLostShard(err error) bool {
 	server, ok := errors.AsType[*chnative.ServerError](err)
