@@ -11,6 +11,7 @@ import (
 	"github.com/chnative/chnative/internal/delivery"
 	"github.com/chnative/chnative/internal/insert"
 	"github.com/chnative/chnative/internal/rowcodec"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/internal/transport"
 	"github.com/chnative/chnative/native"
 )
@@ -100,9 +101,7 @@ func (e *ingestEncoder[T]) addRow(value T) error {
 	}
 	err := e.Add(&value)
 	if err == nil && e.columns == nil {
-		for _, f := range e.Block().Fields {
-			e.columns = append(e.columns, f.Name)
-		}
+		e.columns = schema.Names(e.Block())
 	}
 	return err
 }

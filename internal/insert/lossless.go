@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/chnative/chnative/internal/scalar"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/native"
 )
 
 // lossless reports whether the server's cast from one type to another keeps every value.
 func lossless(from, to *native.Type) bool {
 	switch {
-	case from == to || from.String() == to.String():
+	case schema.SameType(from, to):
 		return true
 	case from.Kind == native.KindLowCardinality:
 		return lossless(from.Elems[0], to)

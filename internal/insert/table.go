@@ -53,7 +53,7 @@ type Column struct {
 // equal leaves out the expression, which the server prints in more than one way
 // and which is always read afresh before it is used.
 func (c Column) equal(other Column) bool {
-	return c.Name == other.Name && c.DefaultKind == other.DefaultKind && c.Type.String() == other.Type.String()
+	return c.Name == other.Name && c.DefaultKind == other.DefaultKind && schema.SameType(c.Type, other.Type)
 }
 
 // A Description is a table, ready for rows to be encoded for it.

@@ -2,10 +2,8 @@ package transport
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -132,7 +130,7 @@ func (x *exchange) announce(settings []packet.Setting) (packet.Query, error) {
 	l := x.link
 	options := &x.options
 	if x.id == "" {
-		x.id = newQueryID()
+		x.id = uuid.NewString()
 	}
 	settings, err := x.withDefaults(settings)
 	query := packet.Query{
@@ -153,16 +151,6 @@ func (x *exchange) announce(settings []packet.Setting) (packet.Query, error) {
 		options.OnQueryID(x.id)
 	}
 	return query, err
-}
-
-// newQueryID returns a random UUID. An id is no secret, and the runtime's generator costs less than the system's.
-func newQueryID() string {
-	var id uuid.UUID
-	binary.LittleEndian.PutUint64(id[:], rand.Uint64())
-	binary.LittleEndian.PutUint64(id[8:], rand.Uint64())
-	id[6] = id[6]&0x0f | 0x40 // version 4
-	id[8] = id[8]&0x3f | 0x80 // RFC 9562's variant
-	return id.String()
 }
 
 func (x *exchange) sendExternal(table ExternalTable) error {

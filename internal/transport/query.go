@@ -10,6 +10,7 @@ import (
 
 	"github.com/chnative/chnative/conn"
 	"github.com/chnative/chnative/internal/packet"
+	"github.com/chnative/chnative/internal/schema"
 	"github.com/chnative/chnative/internal/sqltext"
 	"github.com/chnative/chnative/native"
 	"github.com/chnative/chnative/proto"
@@ -223,10 +224,7 @@ var errOtherColumns = errors.New("the query's host failed, and another gives the
 func (r *Result) acceptHeader(block *native.Block) error {
 	x := &r.x
 	if r.yielded != nil {
-		same := slices.EqualFunc(r.yielded, block.Fields, func(a, b native.Field) bool {
-			return a.Name == b.Name && a.Column.Type().String() == b.Column.Type().String()
-		})
-		if !same {
+		if !schema.Same(&native.Block{Fields: r.yielded}, block) {
 			return errOtherColumns
 		}
 		return nil
